@@ -9,18 +9,18 @@ from pathlib import Path
 
 from benchmarks.seed_logs import seed
 from tests.support.stack import Postgres
-from turnlog.core.budget import prompt_tokens
-from turnlog.core.decide import decide
-from turnlog.core.inputs import Advance, StartTurn
-from turnlog.core.projection import Projection
-from turnlog.core.script import Script
+from turnlog.context.budget import prompt_tokens
+from turnlog.context.memory import Script
+from turnlog.context.prompts import agent_prompt
+from turnlog.engine.commands import Advance, StartTurn
+from turnlog.engine.decide import decide
+from turnlog.projections.rows import Projection
 from turnlog.settings import DatabaseSettings
 from turnlog.store.database import open_pool
-from turnlog.store.memory import load_memory
+from turnlog.store.queries.memory import load_memory
 from turnlog.store.read import load
-from turnlog.workflow.catalog import read_workflows
+from turnlog.workflow.loading.catalog import read_workflows
 from turnlog_migrations.upgrade import upgrade
-from turnlog_orchestrator.prompts import agent_prompt
 
 WORKFLOW = """
 history: {tokens: %d}

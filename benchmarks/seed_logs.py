@@ -5,18 +5,19 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from turnlog.core.decide import decide
-from turnlog.core.events import ConversationCreated
-from turnlog.core.inputs import Advance, Create, Report, StartTurn
-from turnlog.core.pending import ROUTER, pending
-from turnlog.core.projection import Projection
-from turnlog.core.script import Memory, Script
-from turnlog.core.values import Reply, Usage
+from turnlog.context.memory import Memory, Script
+from turnlog.domain.events import ConversationCreated
+from turnlog.domain.outcomes import Reply
+from turnlog.domain.usage import Usage
+from turnlog.engine.commands import Advance, Create, Report, StartTurn
+from turnlog.engine.decide import decide
+from turnlog.engine.pending import ROUTER, pending
+from turnlog.projections.rows import Projection
 from turnlog.store.append import put_rows
 from turnlog.store.definitions import save_definition
 from turnlog.store.event_rows import event_row
 from turnlog.store.tables import metadata
-from turnlog.workflow.catalog import read_workflows
+from turnlog.workflow.loading.catalog import read_workflows
 
 BENCH = Path(__file__).parent / "workflows/bench.yaml"
 EVENTS_AT_ONCE = 2000

@@ -4,17 +4,17 @@ from typing import Annotated
 
 import typer
 
-from turnlog.bus.notices import announce
-from turnlog.bus.queue import Queue
-from turnlog.bus.text_so_far import text_so_far
-from turnlog.core.errors import no_conversation
-from turnlog.core.inputs import Cancel
-from turnlog.core.outcome import Outcome
-from turnlog.core.state import Conversation, Turn
+from turnlog.bus.live.notices import announce
+from turnlog.bus.live.text_so_far import text_so_far
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.errors import no_conversation
+from turnlog.domain.state import Conversation, Turn
+from turnlog.engine.commands import Cancel
+from turnlog.projections.change import Outcome
 from turnlog.store.database import Database
 from turnlog.store.log import Log
+from turnlog.store.queries.turn_list import conversation_of_turn
 from turnlog.store.read import corrupt, load
-from turnlog.store.turn_list import conversation_of_turn
 from turnlog.store.whole_logs import existing
 from turnlog_cli.operating import open_queue, typed_id, with_database
 from turnlog_cli.output import AsJson, note, print_json

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from turnlog.client import Client, Conversation, Stream
-from turnlog.core.codec import as_text
-from turnlog.core.errors import Conflict, Forbidden, Invalid, TooLarge
+from turnlog.domain.codec import as_text
+from turnlog.domain.errors import Conflict, Forbidden, Invalid, TooLarge
 from turnlog.views import TurnView
 from turnlog_cli.terminal import command_line, printable
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from turnlog.core.errors import Invalid
-from turnlog.workflow.catalog import Workflow, read_workflows
+from turnlog.domain.errors import Invalid
+from turnlog.toolbox.toolbox import Toolbox
+from turnlog.workflow.loading.catalog import Workflow, read_workflows
 from turnlog_cli.terminal import command_line, printable
-from turnlog_worker.tools.toolbox import Toolbox
 
 app = command_line()
 

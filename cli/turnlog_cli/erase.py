@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from turnlog.bus.leftovers import clear_leftovers
-from turnlog.bus.notices import announce_deleted
-from turnlog.bus.queue import Queue
-from turnlog.core.codec import clean
-from turnlog.core.errors import Invalid, Unavailable
+from turnlog.bus.live.notices import announce_deleted
+from turnlog.bus.queue.orphans import clear_orphans
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.codec import clean
+from turnlog.domain.errors import Invalid, Unavailable
 from turnlog.store.database import Database
-from turnlog.store.erasure import count_conversations, erase_scope
+from turnlog.store.maintenance.erasure import count_conversations, erase_scope
 from turnlog.store.scope import Scope
 from turnlog.store.whole_logs import existing
 from turnlog_cli.operating import check_owner, open_queue, with_database
@@ -33,7 +33,7 @@ async def _erase(database: Database, scope: Scope, as_json: bool) -> None:
                     await announce_deleted(queue, set(ids))
         if isinstance(queue, Queue):
             try:
-                await clear_leftovers(queue, partial(existing, database))
+                await clear_orphans(queue, partial(existing, database))
             except Unavailable as error:
                 outage = error
     if as_json:

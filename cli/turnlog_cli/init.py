@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog.workflow.definition import NAME_PATTERN, NAME_RULE
 from turnlog.workflow.editor_schema import editor_schema
 from turnlog_cli.terminal import command_line, printable

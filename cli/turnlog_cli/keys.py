@@ -1,6 +1,6 @@
 """turnlog keys"""
 
-from turnlog.core.errors import NotFound
+from turnlog.domain.errors import NotFound
 from turnlog.store.database import Database
 from turnlog.store.keys import create_key, list_keys, revoke_key
 from turnlog_cli.operating import check_owner, with_database

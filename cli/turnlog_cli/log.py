@@ -10,14 +10,13 @@ from typing import Annotated, TextIO
 
 import typer
 
-from turnlog.core.codec import as_text
-from turnlog.core.errors import Invalid, NotFound
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json, as_text
+from turnlog.domain.errors import Invalid, NotFound
 from turnlog.store.database import Database
-from turnlog.store.export import export_logs, read_lines
-from turnlog.store.importing import import_logs
+from turnlog.store.maintenance.export import export_logs, read_lines
+from turnlog.store.maintenance.importing import import_logs
 from turnlog.store.read import LAST_VERSION, PAGE
-from turnlog.store.scan import Advance, event_count
+from turnlog.store.scan import OnProgress, event_count
 from turnlog.store.whole_logs import existing
 from turnlog_cli.operating import Ids, known_ids, with_database
 from turnlog_cli.output import AsJson, counted, note, one_line, print_json, progress
@@ -81,7 +80,7 @@ def export(ids: Ids = None, as_json: Annotated[bool, typer.Option("--json", hidd
     with_database(lambda database: _export(database, ids or []))
 
 
-def _counting(file: TextIO, advance: Advance) -> Iterator[str]:
+def _counting(file: TextIO, advance: OnProgress) -> Iterator[str]:
     while texts := file.readlines(2**16):
         yield from texts
         advance(sum(len(text.encode()) for text in texts))

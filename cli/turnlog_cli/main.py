@@ -30,7 +30,7 @@ def _overview() -> str:
 def _run(name: str, arguments: list[str]) -> None:
     from dotenv import load_dotenv
 
-    from turnlog.core.errors import TurnlogError
+    from turnlog.domain.errors import TurnlogError
     from turnlog_cli.terminal import printable
 
     try:

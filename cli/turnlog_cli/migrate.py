@@ -4,7 +4,7 @@ import asyncio
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import open_bus
-from turnlog.bus.queue import Queue
+from turnlog.bus.queue.work_queue import Queue
 from turnlog.settings import DatabaseSettings, NatsSettings
 from turnlog.store.schema import REVISION
 from turnlog_cli.terminal import command_line

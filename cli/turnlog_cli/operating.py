@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 import uvloop
 
-from turnlog.core.errors import Invalid, Unavailable, no_conversation
-from turnlog.core.ids import is_id
+from turnlog.domain.errors import Invalid, Unavailable, no_conversation
+from turnlog.domain.ids import is_id
 from turnlog.store.database import Database
 from turnlog.store.schema import open_database
 from turnlog.store.whole_logs import existing
 from turnlog_cli.dev.running import use_running_stack
 
 if TYPE_CHECKING:
-    from turnlog.bus.queue import Queue
+    from turnlog.bus.queue.work_queue import Queue
 
 T = TypeVar("T")
 MAX_OWNER_CHARS = 256
@@ -45,7 +45,7 @@ async def open_queue() -> AsyncIterator["Queue | Unavailable"]:
     """The queue, or why it cannot be reached: a command does what it can without NATS."""
     # Most commands need no NATS client, and it is slow to import.
     from turnlog.bus.connection import open_bus
-    from turnlog.bus.queue import Queue
+    from turnlog.bus.queue.work_queue import Queue
     from turnlog.telemetry.logs import configure_logs
 
     configure_logs("cli")

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from turnlog.core import codec
-from turnlog.store.scan import Advance
+from turnlog.domain import codec
+from turnlog.store.scan import OnProgress
 from turnlog_cli.terminal import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -47,7 +47,7 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
 @asynccontextmanager
 async def progress(
     label: str, total: Callable[[], Awaitable[int | None]], shown: bool = True
-) -> AsyncIterator[Advance]:
+) -> AsyncIterator[OnProgress]:
     """A bar on standard error, if that is a terminal. Only then is the total worked out."""
     if not (shown and sys.stderr.isatty()):
         yield lambda _: None

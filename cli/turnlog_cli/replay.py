@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog.store.database import Database
-from turnlog.store.replay import replay
+from turnlog.store.maintenance.replay import replay
 from turnlog.store.scan import ID_COLUMNS, event_count, id_batches
 from turnlog_cli.operating import Ids, known_ids, with_database
 from turnlog_cli.output import AsJson, counted, one_line, print_json, progress

@@ -6,14 +6,14 @@ from collections import Counter
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import OUTAGES, Bus
+from turnlog.bus.live.workers import LiveWorkers
 from turnlog.bus.messages import ClaimRequest, Presence
-from turnlog.bus.queue import Queue
-from turnlog.bus.roster import Roster
-from turnlog.core import codec
-from turnlog.core.inputs import Claim
-from turnlog.core.values import Json
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain import codec
+from turnlog.domain.codec import Json
+from turnlog.engine.commands import Claim
 from turnlog.store.database import Database
-from turnlog.store.turn_list import count_unfinished
+from turnlog.store.queries.turn_list import count_unfinished
 from turnlog_cli.operating import open_queue, with_database
 from turnlog_cli.output import AsJson, counted, one_line, print_json, print_table
 from turnlog_cli.terminal import command_line
@@ -47,7 +47,7 @@ def _agents(depths: dict[str, tuple[int, int]], queued: list[subjects.Queued], w
 
 
 async def _look(database: Database, queue: Queue) -> Json:
-    roster = Roster()
+    roster = LiveWorkers()
     await roster.listen(queue.bus)
     answers, _ = await asyncio.gather(_orchestrator_answers(queue.bus), asyncio.sleep(_ROLL_CALL_SECONDS))
     await queue.declare()

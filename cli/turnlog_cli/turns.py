@@ -6,15 +6,14 @@ from typing import Annotated, get_args
 import asyncpg
 import typer
 
-from turnlog.core.codec import clean
-from turnlog.core.errors import Invalid, Unavailable
-from turnlog.core.pending import pending
-from turnlog.core.state import Turn, TurnStatus
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json, clean
+from turnlog.domain.errors import Invalid, Unavailable
+from turnlog.domain.state import Turn, TurnStatus
 from turnlog.durations import duration
+from turnlog.engine.pending import pending
 from turnlog.store.database import Database
+from turnlog.store.queries.turn_list import find_turns
 from turnlog.store.read import load
-from turnlog.store.turn_list import find_turns
 from turnlog_cli.operating import with_database
 from turnlog_cli.output import AsJson, note, print_json, print_table
 from turnlog_cli.terminal import command_line

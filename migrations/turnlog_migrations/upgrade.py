@@ -9,7 +9,7 @@ from sqlalchemy import Connection, NullPool, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog.settings import DatabaseSettings
 from turnlog.store.database import connect
 from turnlog.store.schema import REVISION, VERSION_TABLE, newer_schema

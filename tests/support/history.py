@@ -2,14 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 
-from turnlog.core.decide import decide
-from turnlog.core.events import ApprovalDecided, ConversationCreated
-from turnlog.core.ids import derived_id
-from turnlog.core.inputs import Advance, Create, Decide, Report, StartTurn
-from turnlog.core.pending import pending
-from turnlog.core.projection import Projection
-from turnlog.core.script import Memory, Script
-from turnlog.core.values import Reply
+from turnlog.context.memory import Memory, Script
+from turnlog.domain.events import ApprovalDecided, ConversationCreated
+from turnlog.domain.ids import derived_id
+from turnlog.domain.outcomes import Reply
+from turnlog.engine.commands import Advance, Create, Decide, Report, StartTurn
+from turnlog.engine.decide import decide
+from turnlog.engine.pending import pending
+from turnlog.projections.rows import Projection
 from turnlog.workflow.definition import Definition
 
 ID = derived_id("conversation")

@@ -10,7 +10,7 @@ import pytest
 from tests.support.api import Conversation, ok, outputs, texts, until
 from tests.support.model import Tools
 from tests.support.waiting import eventually
-from turnlog.bus.queue import LEASE_SECONDS
+from turnlog.bus.queue.work_queue import LEASE_SECONDS
 
 WORKFLOWS = {
     "relay/workflow.yaml": """

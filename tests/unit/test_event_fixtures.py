@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnlog.core import codec
-from turnlog.core.errors import Invalid
-from turnlog.core.events import Event
-from turnlog.core.export_format import Checksums, read_export
-from turnlog.core.log_lines import event_line, record_from
-from turnlog.core.projection import Projection
+from turnlog.domain import codec
+from turnlog.domain.errors import Invalid
+from turnlog.domain.events import Event
+from turnlog.projections.export_format import Checksums, read_export
+from turnlog.projections.log_lines import event_line, record_from
+from turnlog.projections.rows import Projection
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/event-log.md").read_text()

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from turnlog.core.errors import Conflict, Invalid
+from turnlog.domain.errors import Conflict, Invalid
 from turnlog.settings import WorkflowSettings
 from turnlog_cli.dev.environment import addresses
 from turnlog_cli.dev.migrated import MigrationMark

@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Literal
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog.settings import Environment
 from turnlog_cli.dev.running import default_data
 from turnlog_cli.terminal import printable

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog_cli.dev.child import Child
 from turnlog_cli.dev.screen import Verbosity, say
 

@@ -3,7 +3,7 @@
 import signal
 import time
 
-from turnlog.core.errors import Invalid, TurnlogError, Unavailable
+from turnlog.domain.errors import Invalid, TurnlogError, Unavailable
 from turnlog_cli.dev.environment import without_database, without_provider_keys
 from turnlog_cli.dev.migrated import MigrationMark
 from turnlog_cli.dev.screen import say

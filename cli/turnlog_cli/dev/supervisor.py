@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from turnlog.core.errors import TurnlogError
+from turnlog.domain.errors import TurnlogError
 from turnlog_cli.dev.screen import say
 
 _LONGEST_PAUSE = 10.0

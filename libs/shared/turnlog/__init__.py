@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from turnlog.core.errors import TurnlogError
+from turnlog.domain.errors import TurnlogError
 from turnlog.tool import ToolContext, ToolError
 
 __all__ = ["Client", "ToolContext", "ToolError", "TurnlogError"]

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 import structlog
 import uvloop
 
-from turnlog.core.errors import Unavailable
+from turnlog.domain.errors import Unavailable
 from turnlog.settings import Environment
 from turnlog.telemetry.logs import configure_logs
 from turnlog.telemetry.tracing import tracing

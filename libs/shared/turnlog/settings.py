@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 
 
 class Environment(BaseSettings):

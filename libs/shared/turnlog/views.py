@@ -6,8 +6,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from turnlog.core.state import StepStatus, TurnStatus
-from turnlog.core.values import Json, Produces
+from turnlog.domain.codec import Json
+from turnlog.domain.events import Produces
+from turnlog.domain.state import StepStatus, TurnStatus
 
 
 class View(BaseModel):

@@ -10,23 +10,23 @@ import msgspec
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import open_bus
-from turnlog.bus.consumer import Consumer
+from turnlog.bus.live.workers import PRESENCE_SECONDS
 from turnlog.bus.messages import Abort, Backlog, Control, Presence, Resend, RollCall
-from turnlog.bus.queue import Queue
-from turnlog.bus.roster import PRESENCE_SECONDS
-from turnlog.core.errors import Invalid
-from turnlog.core.pending import ROUTER
+from turnlog.bus.queue.consumer import Consumer
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.errors import Invalid
+from turnlog.engine.pending import ROUTER
 from turnlog.lifecycle import Shutdown, repeating
 from turnlog.settings import NatsSettings, WorkflowSettings
 from turnlog.telemetry.metrics import RUNNING_CALLS
 from turnlog.telemetry.probes import serving_probes
-from turnlog.workflow.catalog import Workflow, load_catalog
+from turnlog.toolbox.toolbox import Toolbox
+from turnlog.workflow.loading.catalog import Workflow, load_catalog
 from turnlog_worker.calls import Calls
 from turnlog_worker.jobs import Jobs
 from turnlog_worker.live_text import LiveTexts
 from turnlog_worker.model.client import Models
 from turnlog_worker.model.providers import Providers
-from turnlog_worker.tools.toolbox import Toolbox
 
 
 def _matching(agents: Iterable[str], patterns: Sequence[str]) -> set[str]:

@@ -4,13 +4,13 @@ import structlog
 from msgspec.structs import replace
 
 from turnlog.bus.messages import Job
-from turnlog.core.calls import ModelCall
-from turnlog.core.errors import TurnlogError
-from turnlog.core.inputs import Report
-from turnlog.core.values import Failure, Reply
+from turnlog.domain.errors import TurnlogError
+from turnlog.domain.jobs import ModelCall
+from turnlog.domain.outcomes import Failure, Reply
+from turnlog.engine.commands import Report
+from turnlog.toolbox.toolbox import Toolbox
 from turnlog_worker.live_text import LiveTexts
 from turnlog_worker.model.client import Models
-from turnlog_worker.tools.toolbox import Toolbox
 
 log = structlog.get_logger()
 

@@ -10,13 +10,13 @@ import msgspec
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import OUTAGES
-from turnlog.bus.consumer import Delivery, NotOurs
 from turnlog.bus.messages import Abort, ClaimAnswer, ClaimRequest, Job, Result
-from turnlog.bus.queue import Queue
-from turnlog.core import codec
-from turnlog.core.calls import ToolRun
-from turnlog.core.errors import Unavailable
-from turnlog.core.inputs import Claim, Report
+from turnlog.bus.queue.consumer import Delivery, NotOurs
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain import codec
+from turnlog.domain.errors import Unavailable
+from turnlog.domain.jobs import ToolRun
+from turnlog.engine.commands import Claim, Report
 from turnlog_worker.calls import Calls
 from turnlog_worker.measures import measure
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from turnlog.bus import subjects
 from turnlog.bus.connection import Bus
 from turnlog.bus.messages import PIECE_CHARS, Job
-from turnlog.core.updates import LiveText
+from turnlog.projections.updates import LiveText
 from turnlog_worker.model.client import OnText
 
 TICK_SECONDS = 0.05

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 
 from turnlog.bus.messages import Job
-from turnlog.core.calls import ModelCall
-from turnlog.core.inputs import Report
-from turnlog.core.values import NO_USAGE
+from turnlog.domain.jobs import ModelCall
+from turnlog.domain.usage import NO_USAGE
+from turnlog.engine.commands import Report
 from turnlog.telemetry.metrics import CALL_SECONDS
 from turnlog.telemetry.tracing import Attributes, trace_call, usage_attributes
 

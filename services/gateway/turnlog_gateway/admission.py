@@ -5,9 +5,9 @@ import time
 from collections import Counter
 from datetime import UTC, datetime
 
-from turnlog.core.errors import Overloaded
-from turnlog.store.activity import running_turns
+from turnlog.domain.errors import Overloaded
 from turnlog.store.database import Database
+from turnlog.store.queries.activity import running_turns
 from turnlog_gateway.settings import GatewaySettings
 
 BULK_FROM = 8

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from turnlog.core.errors import TurnlogError
+from turnlog.domain.errors import TurnlogError
 from turnlog_gateway.bodies import no_object
 from turnlog_gateway.door import Door
 from turnlog_gateway.gateway import Gateway

@@ -5,8 +5,8 @@ import time
 import jwt
 from starlette.datastructures import Headers
 
-from turnlog.core.codec import clean
-from turnlog.core.errors import Invalid, Unauthorized
+from turnlog.domain.codec import clean
+from turnlog.domain.errors import Invalid, Unauthorized
 from turnlog.store.database import Database
 from turnlog.store.keys import find_key
 from turnlog.store.scope import Scope

@@ -8,8 +8,8 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from turnlog.core import codec
-from turnlog.core.errors import Invalid, TooLarge
+from turnlog.domain import codec
+from turnlog.domain.errors import Invalid, TooLarge
 
 MAX_BODY_BYTES = 1024 * 1024
 

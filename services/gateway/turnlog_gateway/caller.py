@@ -11,16 +11,16 @@ from fastapi import Depends, Request
 from msgspec.structs import replace
 from starlette.datastructures import Headers
 
-from turnlog.bus.notices import announce_deleted
-from turnlog.bus.text_so_far import text_so_far
-from turnlog.core.decide import check_decision
-from turnlog.core.errors import Invalid, TooLarge, Unavailable, no_turn
-from turnlog.core.events import ApprovalDecided, ConversationCreated, Record
-from turnlog.core.ids import derived_id
-from turnlog.core.inputs import Cancel, Create, Decide, StartTurn
-from turnlog.core.state import Conversation, Turn
-from turnlog.core.updates import START, Position
-from turnlog.core.values import Message
+from turnlog.bus.live.notices import announce_deleted
+from turnlog.bus.live.text_so_far import text_so_far
+from turnlog.domain.errors import Invalid, TooLarge, Unavailable, no_turn
+from turnlog.domain.events import ApprovalDecided, ConversationCreated, Record
+from turnlog.domain.ids import derived_id
+from turnlog.domain.messages import Message
+from turnlog.domain.state import Conversation, Turn
+from turnlog.engine.commands import Cancel, Create, Decide, StartTurn
+from turnlog.engine.decide import check_decision
+from turnlog.projections.updates import START, Position
 from turnlog.store.read import read_records, read_turn, turn_records
 from turnlog.store.scope import Scope
 from turnlog.store.whole_logs import delete_logs

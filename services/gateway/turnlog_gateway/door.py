@@ -5,8 +5,8 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from turnlog.core.codec import clean
-from turnlog.core.errors import TurnlogError
+from turnlog.domain.codec import clean
+from turnlog.domain.errors import TurnlogError
 from turnlog_gateway.bodies import read_json
 from turnlog_gateway.caller import Caller
 from turnlog_gateway.gateway import Gateway

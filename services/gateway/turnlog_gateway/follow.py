@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 from turnlog.bus import subjects
 from turnlog.bus.messages import Appended, Live, Resend
-from turnlog.core.errors import Unavailable
-from turnlog.core.events import Record, TurnCancelled
-from turnlog.core.state import Turn
-from turnlog.core.updates import START, LiveText, Position, TurnStream, Update
+from turnlog.domain.errors import Unavailable
+from turnlog.domain.events import Record, TurnCancelled
+from turnlog.domain.state import Turn
+from turnlog.projections.updates import START, LiveText, Position, TurnStream, Update
 from turnlog.store.read import read_records
 from turnlog.telemetry.metrics import FIRST_TEXT_SECONDS
 from turnlog_gateway.hub import IDLE_SECONDS, Hub, Mailbox

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from turnlog.bus.notices import announce
-from turnlog.bus.queue import Queue
-from turnlog.bus.roster import Roster
-from turnlog.core.errors import Invalid
+from turnlog.bus.live.notices import announce
+from turnlog.bus.live.workers import LiveWorkers
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.errors import Invalid
 from turnlog.store.database import Database
 from turnlog.store.definitions import save_definition
 from turnlog.store.log import Log
@@ -21,7 +21,7 @@ class Gateway:
         self.database, self.queue, self.settings = database, queue, settings
         self.log = Log(database, partial(announce, queue))
         self.hub = Hub(database, queue.bus)
-        self.roster = Roster()
+        self.roster = LiveWorkers()
         self.authenticator = Authenticator(database, keyless)
         self.admission = Admission(database, settings)
         self.definitions: dict[str, Definition] = {}

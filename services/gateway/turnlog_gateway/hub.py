@@ -13,8 +13,8 @@ from nats.aio.subscription import Subscription
 from turnlog.bus import subjects
 from turnlog.bus.connection import OUTAGES, Bus
 from turnlog.bus.messages import Appended, Deleted, Live
-from turnlog.store.activity import versions
 from turnlog.store.database import Database
+from turnlog.store.queries.activity import versions
 
 CHECK_SECONDS = 1.0
 IDLE_SECONDS = 15.0

@@ -8,7 +8,7 @@ from http.client import HTTPException
 import jwt
 import structlog
 
-from turnlog.core.errors import Unavailable
+from turnlog.domain.errors import Unavailable
 
 FRESH_SECONDS = 300.0
 PAUSE_SECONDS = 3.0

@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from starlette.datastructures import Headers
 
-from turnlog.core.errors import Forbidden
+from turnlog.domain.errors import Forbidden
 
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?")
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from turnlog.core.codec import MAX_DEPTH
-from turnlog.core.values import Json
+from turnlog.domain.codec import MAX_DEPTH, Json
 from turnlog.views import Problem
 from turnlog_gateway.auth import MAX_USER_CHARS
 from turnlog_gateway.bodies import MAX_BODY_BYTES

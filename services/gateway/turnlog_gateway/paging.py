@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import msgspec
 from fastapi import Depends, Query, Request, Response
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog.store.read import LAST_VERSION
 
 T = TypeVar("T")

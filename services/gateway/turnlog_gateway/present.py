@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from turnlog import views as v
-from turnlog.core import events as e
-from turnlog.core.projection import approval_view
-from turnlog.core.script import Exchange
-from turnlog.core.state import Conversation, Step, Turn
-from turnlog.core.updates import arguments_of
-from turnlog.core.values import Produces, Reply, ToolCall, ToolResult, Usage
+from turnlog.context.memory import Exchange
+from turnlog.domain import events as e
+from turnlog.domain.events import Produces
+from turnlog.domain.messages import ToolCall, ToolResult
+from turnlog.domain.outcomes import Reply
+from turnlog.domain.state import Conversation, Step, Turn
+from turnlog.domain.usage import Usage
+from turnlog.projections.rows import approval_view
+from turnlog.projections.updates import arguments_of
 
 
 def _usage(usage: Usage) -> v.UsageView:

@@ -7,9 +7,9 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from turnlog.core import codec, errors
-from turnlog.core.errors import TurnlogError
-from turnlog.core.values import Json
+from turnlog.domain import codec, errors
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import TurnlogError
 
 
 class Unanswered(TurnlogError):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog.store.read import LAST_VERSION
 
 _MOST_FIELDS = 100

@@ -10,13 +10,13 @@ import structlog
 import uvicorn
 
 from turnlog.bus.connection import open_bus
-from turnlog.bus.queue import Queue
-from turnlog.core.errors import Invalid, TurnlogError
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.errors import Invalid, TurnlogError
 from turnlog.lifecycle import Shutdown, repeating
 from turnlog.settings import DatabaseSettings, NatsSettings, WorkflowSettings
 from turnlog.store.schema import open_database
-from turnlog.workflow.catalog import load_catalog
 from turnlog.workflow.definition import Definition
+from turnlog.workflow.loading.catalog import load_catalog
 from turnlog_gateway.app import create_app
 from turnlog_gateway.gateway import Gateway
 from turnlog_gateway.hub import CHECK_SECONDS

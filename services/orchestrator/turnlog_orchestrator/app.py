@@ -8,11 +8,11 @@ from faststream.nats import NatsMessage
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import open_bus
-from turnlog.bus.consumer import Consumer
 from turnlog.bus.messages import ClaimRequest
-from turnlog.bus.queue import Queue
-from turnlog.core import codec
-from turnlog.core.errors import Unavailable
+from turnlog.bus.queue.consumer import Consumer
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain import codec
+from turnlog.domain.errors import Unavailable
 from turnlog.lifecycle import Shutdown, repeating
 from turnlog.settings import DatabaseSettings, NatsSettings
 from turnlog.store.schema import open_database

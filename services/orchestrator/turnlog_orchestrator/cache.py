@@ -3,11 +3,11 @@
 import time
 from dataclasses import dataclass
 
-from turnlog.core.script import Script
-from turnlog.core.state import Conversation
+from turnlog.context.memory import Script
+from turnlog.domain.state import Conversation
 from turnlog.store.database import Database
 from turnlog.store.definitions import read_definition
-from turnlog.store.memory import load_memory
+from turnlog.store.queries.memory import load_memory
 from turnlog.workflow.definition import Definition
 
 UNUSED_SECONDS = 10

@@ -8,19 +8,19 @@ import msgspec
 import structlog
 
 from turnlog.bus import subjects
-from turnlog.bus.consumer import Delivery
+from turnlog.bus.live.notices import announce
 from turnlog.bus.messages import ClaimAnswer, ClaimRequest, Nudge, Result
-from turnlog.bus.notices import announce
-from turnlog.bus.queue import Queue
-from turnlog.core.errors import NotFound, TurnlogError, Unavailable
-from turnlog.core.inputs import Advance, Fail, Input
-from turnlog.core.pending import pending
-from turnlog.core.state import Conversation
+from turnlog.bus.queue.consumer import Delivery
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.errors import NotFound, TurnlogError, Unavailable
+from turnlog.domain.state import Conversation
+from turnlog.engine.commands import Advance, Fail, Input
+from turnlog.engine.jobs import job_for
+from turnlog.engine.pending import pending
 from turnlog.store.database import Database
 from turnlog.store.log import Log
 from turnlog.store.read import load
 from turnlog_orchestrator.cache import Cache
-from turnlog_orchestrator.jobs import job_for
 
 log = structlog.get_logger()
 _decode = msgspec.json.Decoder(Nudge | Result).decode

@@ -8,14 +8,14 @@ from time import monotonic
 
 import structlog
 
-from turnlog.bus.notices import announce_deleted
-from turnlog.bus.queue import Queue
-from turnlog.core.errors import Invalid, Unavailable
+from turnlog.bus.live.notices import announce_deleted
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.errors import Invalid, Unavailable
 from turnlog.durations import duration
 from turnlog.lifecycle import repeating
 from turnlog.settings import Environment
 from turnlog.store.database import Database
-from turnlog.store.erasure import erase_idle
+from turnlog.store.maintenance.erasure import erase_idle
 
 _TICK_SECONDS = 1.0
 _LONGEST_PAUSE = timedelta(minutes=10)

@@ -10,11 +10,11 @@ import structlog
 from turnlog.bus import subjects
 from turnlog.bus.messages import Backlog
 from turnlog.bus.subjects import Queued
-from turnlog.core.errors import Unavailable
-from turnlog.core.inputs import Advance
-from turnlog.core.pending import pending
-from turnlog.core.state import Conversation
-from turnlog.store.activity import due, versions
+from turnlog.domain.errors import Unavailable
+from turnlog.domain.state import Conversation
+from turnlog.engine.commands import Advance
+from turnlog.engine.pending import pending
+from turnlog.store.queries.activity import due, versions
 from turnlog_orchestrator.dispatch import Dispatcher
 
 SWEEP_SECONDS = 1.0

@@ -6,10 +6,10 @@ from benchmarks import prompt_cost
 from benchmarks.seed_logs import seed
 from benchmarks.token_bill import bill
 from tests.support.api import ok
-from turnlog.core.budget import CUT, EARLIER, SUPERSEDED, exchange_tokens, prompt_tokens, tokens
-from turnlog.store.memory import load_memory
+from turnlog.context.budget import CUT, EARLIER, SUPERSEDED, exchange_tokens, prompt_tokens, tokens
+from turnlog.store.queries.memory import load_memory
 from turnlog.store.read import load
-from turnlog.workflow.catalog import read_workflows
+from turnlog.workflow.loading.catalog import read_workflows
 
 BUDGET = 2000
 

@@ -3,7 +3,7 @@
 from tests.support.api import ok
 from tests.support.model import Tools
 from tests.system.context.providers import refusing_over
-from turnlog.core.budget import CUT, EARLIER
+from turnlog.context.budget import CUT, EARLIER
 
 WINDOW = 24_000
 

@@ -12,7 +12,7 @@ from tests.support.stack import Stack
 from tests.support.waiting import eventually
 from tests.system.deployment.servers import WORKFLOWS, ConfiguredNats
 from turnlog.bus.connection import OUTAGES, open_bus
-from turnlog.bus.queue import STREAM
+from turnlog.bus.queue.work_queue import STREAM
 from turnlog.settings import NatsSettings
 from turnlog_cli.dev.servers import free_port
 

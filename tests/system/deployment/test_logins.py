@@ -9,8 +9,8 @@ from sqlalchemy import text
 from tests.system.deployment.identities import certificate, nats_operator
 from tests.system.deployment.servers import ConfiguredNats
 from turnlog.bus import connection, subjects
-from turnlog.bus.queue import Queue
-from turnlog.core.errors import Invalid, TurnlogError, Unavailable
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.errors import Invalid, TurnlogError, Unavailable
 from turnlog.settings import DatabaseSettings, NatsSettings
 from turnlog.store.schema import open_database
 from turnlog_cli.dev.servers import Postgres, free_port

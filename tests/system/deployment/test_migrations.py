@@ -11,7 +11,7 @@ from sqlalchemy.dialects import postgresql
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from tests.support.waiting import eventually
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog.settings import DatabaseSettings
 from turnlog.store.schema import REVISION, VERSION_TABLE, open_database
 from turnlog.store.tables import metadata

@@ -7,7 +7,7 @@ import pytest
 from tests.support.api import ok
 from tests.support.waiting import eventually
 from turnlog.bus.connection import open_bus
-from turnlog.core.errors import Invalid, TurnlogError
+from turnlog.domain.errors import Invalid, TurnlogError
 from turnlog.settings import DatabaseSettings, NatsSettings
 from turnlog.store.schema import open_database
 from turnlog_cli.dev.servers import free_port

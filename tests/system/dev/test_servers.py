@@ -8,7 +8,7 @@ import nats
 import psutil
 import pytest
 
-from turnlog.core.errors import Unavailable
+from turnlog.domain.errors import Unavailable
 from turnlog_cli.dev.servers import Nats, Postgres, programs
 
 

@@ -13,13 +13,13 @@ from tests.support.waiting import eventually
 from tests.system.operators.shop import run, seeded, stored_ids, varied
 from turnlog.bus import subjects
 from turnlog.bus.connection import open_bus
-from turnlog.bus.leftovers import clear_leftovers
-from turnlog.bus.queue import BUCKET, Queue
-from turnlog.core.errors import Invalid
-from turnlog.core.events import Record, TurnAccepted
+from turnlog.bus.queue.orphans import clear_orphans
+from turnlog.bus.queue.work_queue import BUCKET, Queue
+from turnlog.domain.errors import Invalid
+from turnlog.domain.events import Record, TurnAccepted
 from turnlog.settings import NatsSettings
 from turnlog.store.append import append
-from turnlog.store.erasure import erase_idle
+from turnlog.store.maintenance.erasure import erase_idle
 from turnlog.store.read import load
 from turnlog_orchestrator.retention import RetentionSettings
 
@@ -116,7 +116,7 @@ def test_a_message_published_after_the_first_look_and_half_a_large_one_are_erase
             looks.append(1)
             return set()
 
-        await clear_leftovers(queue, existing)
+        await clear_orphans(queue, existing)
 
     with_queue(stack, race)
     assert SECRET not in in_nats(stack)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.support.api import ok
 from tests.support.waiting import eventually
 from tests.system.operators.shop import PROJECTIONS, rows, run, seeded, stored_ids, varied
-from turnlog.store.replay import replay
+from turnlog.store.maintenance.replay import replay
 from turnlog.store.whole_logs import delete_locked, lock_logs
 
 ORPHAN = "00000000-0000-0000-0000-000000000000"

@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 
 from tests.unit.model.streams import DONE, STOP, says, sse
-from turnlog.core.calls import ModelCall
-from turnlog.core.values import Message
+from turnlog.domain.jobs import ModelCall
+from turnlog.domain.messages import Message
 from turnlog_worker.model.client import Models
 from turnlog_worker.model.providers import Providers
 

@@ -4,7 +4,8 @@ from email.utils import formatdate
 import pytest
 
 from tests.unit.model.streams import DONE, STOP, calls, delta, says, sse, usage
-from turnlog.core.values import CONTEXT_OVERFLOW, Usage
+from turnlog.domain.outcomes import CONTEXT_OVERFLOW
+from turnlog.domain.usage import Usage
 
 
 def error(message, **fields):

@@ -3,7 +3,9 @@ import gzip
 import pytest
 
 from tests.unit.model.streams import DONE, STOP, calls, delta, says, sse, usage
-from turnlog.core.values import Message, Reply, ToolCall, Usage
+from turnlog.domain.messages import Message, ToolCall
+from turnlog.domain.outcomes import Reply
+from turnlog.domain.usage import Usage
 
 AZURE_FILTER = {
     "choices": [{"index": 0, "finish_reason": None, "content_filter_results": {"hate": {"filtered": False}}}]

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.unit.model.streams import STOP, calls, delta
-from turnlog.core.calls import ToolSpec
-from turnlog.core.values import Message, ToolCall
+from turnlog.domain.jobs import ToolSpec
+from turnlog.domain.messages import Message, ToolCall
 
 TOOLS = [ToolSpec("find", "Finds.", {"type": "object"}, "tools:find")]
 SCHEMA = {"type": "object", "properties": {}}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import Api, ok
 from tests.system.security.walk import requests_for
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog_gateway.settings import GatewaySettings
 
 APP = "https://app.example"

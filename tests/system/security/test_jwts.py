@@ -11,7 +11,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from tests.support.api import Api, ok
-from turnlog.core.errors import Unavailable
+from turnlog.domain.errors import Unavailable
 from turnlog_gateway import jwks
 
 ISSUER = "https://login.example/"

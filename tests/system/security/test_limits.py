@@ -10,7 +10,7 @@ import pytest
 from tests.support.api import ok
 from tests.support.waiting import eventually
 from tests.system.security.walk import operations
-from turnlog.core.codec import MAX_DEPTH
+from turnlog.domain.codec import MAX_DEPTH
 from turnlog_gateway.admission import BULK_FROM
 from turnlog_gateway.bodies import MAX_BODY_BYTES
 

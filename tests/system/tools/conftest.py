@@ -4,12 +4,12 @@ from textwrap import dedent
 
 import pytest
 
-from turnlog.core.calls import ModelCall, ToolRun
-from turnlog.core.values import ToolCall
+from turnlog.domain.jobs import ModelCall, ToolRun
+from turnlog.domain.messages import ToolCall
 from turnlog.tool import ToolContext
-from turnlog.workflow.catalog import Workflow
+from turnlog.toolbox.toolbox import Toolbox
 from turnlog.workflow.definition import Definition
-from turnlog_worker.tools.toolbox import Toolbox
+from turnlog.workflow.loading.catalog import Workflow
 
 
 class Tools:

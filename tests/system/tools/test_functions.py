@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from turnlog.core.calls import ModelCall, ToolRun
-from turnlog.core.errors import Invalid, Unavailable
-from turnlog.core.values import ToolResult
+from turnlog.domain.errors import Invalid, Unavailable
+from turnlog.domain.jobs import ModelCall, ToolRun
+from turnlog.domain.messages import ToolResult
 from turnlog.tool import ToolContext
 
 REFUND = '''

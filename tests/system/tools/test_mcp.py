@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from turnlog.core.calls import McpServer
-from turnlog.core.errors import Unavailable
-from turnlog_worker.tools import mcp_server
+from turnlog.domain.errors import Unavailable
+from turnlog.domain.jobs import McpServer
+from turnlog.toolbox import mcp_server
 
 SERVER = str(Path(__file__).with_name("shop_server.py"))
 STDIO = {"shop": McpServer(command=(sys.executable, SERVER), env={"TOKEN": "${SHOP_TOKEN}"})}

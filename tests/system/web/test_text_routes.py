@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.api import ok
 from tests.support.doc_examples import example
-from turnlog.core.errors import TooLarge
+from turnlog.domain.errors import TooLarge
 from turnlog_gateway.diff import compare
 from turnlog_gateway.markdown import to_html
 from turnlog_gateway.routes import text as routes

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnlog.core.updates import START, Update
+from turnlog.projections.updates import START, Update
 from turnlog_gateway.formats.chat_text import ChatText
 from turnlog_gateway.problems import Unanswered
 

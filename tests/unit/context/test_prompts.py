@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from tests.support.doc_examples import example
 from tests.support.history import History
-from turnlog.core.budget import CUT, EARLIER, SUPERSEDED, prompt_tokens
-from turnlog.core.capacity import Capacity, learned
-from turnlog.core.script import Exchange, Memory, Output, Script
-from turnlog.core.state import Effect
-from turnlog.core.values import CONTEXT_OVERFLOW, Failure, Message, Reply, RequestSize
+from turnlog.context.budget import CUT, EARLIER, SUPERSEDED, prompt_tokens
+from turnlog.context.memory import Exchange, Memory, Output, Script
+from turnlog.context.prompts import agent_prompt
+from turnlog.domain.capacity import Capacity, learned
+from turnlog.domain.messages import Message
+from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure, Reply, RequestSize
+from turnlog.domain.state import Effect
 from turnlog.workflow import definition
-from turnlog.workflow.catalog import read_workflows
-from turnlog_orchestrator.prompts import agent_prompt
+from turnlog.workflow.loading.catalog import read_workflows
 
 TEMPLATE = "{{ task }} {{ refinements | join }} {{ kept.finder | join }} {{ message }}"
 sizes = st.lists(st.sampled_from([10, 300, 2000, 60_000]), max_size=30)

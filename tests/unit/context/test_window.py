@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnlog.core.budget import CUT, EARLIER, SHORTEST_CUT, cut, exchange_tokens, latest, shares, tokens, window
-from turnlog.core.script import Exchange
+from turnlog.context.budget import CUT, EARLIER, SHORTEST_CUT, cut, exchange_tokens, latest, shares, tokens, window
+from turnlog.context.memory import Exchange
 
 quick = settings(derandomize=True, max_examples=150, deadline=None)
 texts = st.builds(lambda piece, times: piece * times, st.sampled_from(["a", "é ", "京都", "😀"]), st.integers(1, 600))

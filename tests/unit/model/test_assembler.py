@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.unit.model.streams import DONE, STOP, calls, delta, says, sse, usage
-from turnlog.core.values import Reply, ToolCall, Usage
+from turnlog.domain.messages import ToolCall
+from turnlog.domain.outcomes import Reply
+from turnlog.domain.usage import Usage
 from turnlog_worker.model.assembler import Assembler
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)

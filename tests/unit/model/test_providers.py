@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog_worker.model import faults
 from turnlog_worker.model.presets import PRESETS
 from turnlog_worker.model.providers import Providers

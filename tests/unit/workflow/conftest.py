@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from turnlog.workflow.catalog import read_workflows
+from turnlog.workflow.loading.catalog import read_workflows
 
 TOOLS = """\
 raise RuntimeError("loading a catalog must not run tool code")

@@ -5,10 +5,10 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from turnlog.core.errors import Invalid
-from turnlog.workflow.catalog import load_catalog
+from turnlog.domain.errors import Invalid
 from turnlog.workflow.definition import Definition
 from turnlog.workflow.editor_schema import editor_schema
+from turnlog.workflow.loading.catalog import load_catalog
 from turnlog.workflow.templates import EMPTY, holds, render
 
 CHAT = "agents:\n  helper: {instructions: Be brief.}\nsteps: [helper]\nproduces: reply\n"

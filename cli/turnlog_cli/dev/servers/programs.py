@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from turnlog.core.errors import Unavailable
+from turnlog.domain.errors import Unavailable
 
 _POSTGRES_FOLDERS = (
     "/usr/lib/postgresql/*/bin",

@@ -16,8 +16,8 @@ from nats.aio.subscription import Subscription
 from nats.js.errors import APIError
 
 from turnlog.bus.login import login
-from turnlog.core import codec
-from turnlog.core.errors import Unavailable
+from turnlog.domain import codec
+from turnlog.domain.errors import Unavailable
 from turnlog.settings import NatsSettings
 
 CONNECT_SECONDS = 3

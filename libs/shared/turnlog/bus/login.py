@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from faststream.nats.security import NatsCredentials, NatsSecurity, NatsToken, NatsUserPassword
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog.settings import NatsSettings
 
 _CREDS = re.compile(r"BEGIN NATS USER JWT.*BEGIN USER NKEY SEED-*\nSU[A-Z2-7]{56}\n", re.DOTALL)

@@ -1,10 +1,10 @@
 """What services send each other."""
 
-from turnlog.core.calls import ModelCall, ToolRun
-from turnlog.core.events import Record
-from turnlog.core.inputs import Claim, Report
-from turnlog.core.updates import LiveText
-from turnlog.core.values import Value
+from turnlog.domain.events import Record
+from turnlog.domain.immutable import Value
+from turnlog.domain.jobs import ModelCall, ToolRun
+from turnlog.engine.commands import Claim, Report
+from turnlog.projections.updates import LiveText
 
 PIECE_CHARS = 32_000
 """The most live text in one message. What a worker sends at once always ends with a shorter piece."""

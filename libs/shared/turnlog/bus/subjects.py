@@ -6,8 +6,8 @@ Queued subjects all have one shape: turnlog.queue.KIND.WORKFLOW.AGENT.CONVERSATI
 import hashlib
 from typing import NamedTuple
 
-from turnlog.core.pending import Call
-from turnlog.core.state import Conversation
+from turnlog.domain.state import Conversation
+from turnlog.engine.pending import Call
 
 QUEUED = "turnlog.queue.>"
 CLAIMS = "turnlog.claims"

@@ -3,7 +3,7 @@
 from turnlog.client.client import Client
 from turnlog.client.conversation import Conversation
 from turnlog.client.stream import Event, Stream, TurnFailed
-from turnlog.core.errors import (
+from turnlog.domain.errors import (
     Conflict,
     Forbidden,
     Invalid,

@@ -7,8 +7,8 @@ from typing import Self
 from turnlog.client.conversation import Conversation
 from turnlog.client.http import Http, given
 from turnlog.client.stream import Stream, settle
-from turnlog.core.errors import Invalid
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import Invalid
 from turnlog.views import ApprovalView, ConversationSummary, ConversationView, TurnView, WorkflowView
 
 

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from turnlog.client.http import Http, keyed, segment
 from turnlog.client.stream import AT_ONCE, Stream, settle
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog.views import ConversationView, TurnView
 
 

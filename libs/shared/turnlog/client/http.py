@@ -12,9 +12,9 @@ from urllib.parse import quote
 import httpx2
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from turnlog.core import errors
-from turnlog.core.errors import TurnlogError
-from turnlog.core.values import Json
+from turnlog.domain import errors
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import TurnlogError
 from turnlog.views import Problem
 
 T = TypeVar("T")

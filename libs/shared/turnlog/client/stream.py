@@ -9,8 +9,8 @@ from typing import NamedTuple
 import httpx2
 
 from turnlog.client.http import Http, Patience, keyed, segment
-from turnlog.core.errors import TurnlogError
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import TurnlogError
 from turnlog.views import TurnView
 
 AT_ONCE = {"Prefer": "respond-async"}

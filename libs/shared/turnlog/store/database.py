@@ -12,8 +12,8 @@ from sqlalchemy import ClauseElement, select
 from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from turnlog.core import codec
-from turnlog.core.errors import Invalid, Unavailable
+from turnlog.domain import codec
+from turnlog.domain.errors import Invalid, Unavailable
 from turnlog.settings import DatabaseSettings
 
 if TYPE_CHECKING:

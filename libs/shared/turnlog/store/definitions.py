@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 from turnlog.store.database import Database
 from turnlog.store.tables import definitions
 from turnlog.workflow.definition import Definition

@@ -5,9 +5,9 @@ import zlib
 import msgspec
 from sqlalchemy import LargeBinary, Text, cast, func, literal_column
 
-from turnlog.core import codec
-from turnlog.core.events import Event, Record
-from turnlog.core.projection import Row
+from turnlog.domain import codec
+from turnlog.domain.events import Event, Record
+from turnlog.projections.rows import Row
 from turnlog.store.tables import events
 
 DEFLATE_FROM_BYTES = 512

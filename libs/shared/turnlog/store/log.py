@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
-from turnlog.core.decide import decide
-from turnlog.core.errors import TurnlogError, Unavailable
-from turnlog.core.inputs import Input, StartTurn
-from turnlog.core.outcome import Outcome
-from turnlog.core.script import Script
-from turnlog.core.state import Conversation
+from turnlog.context.memory import Script
+from turnlog.domain.errors import TurnlogError, Unavailable
+from turnlog.domain.state import Conversation
+from turnlog.engine.commands import Input, StartTurn
+from turnlog.engine.decide import decide
+from turnlog.projections.change import Outcome
 from turnlog.store.append import append
 from turnlog.store.database import Database
 from turnlog.store.read import corrupt, load, turn_span

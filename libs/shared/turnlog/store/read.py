@@ -7,11 +7,11 @@ import msgspec
 from sqlalchemy import Integer, and_, bindparam, func, select, true
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from turnlog.core.errors import Unavailable
-from turnlog.core.events import Event, Record
-from turnlog.core.evolve import evolve, fold_turns
-from turnlog.core.ids import is_id
-from turnlog.core.state import Conversation, Turn
+from turnlog.domain.errors import Unavailable
+from turnlog.domain.events import Event, Record
+from turnlog.domain.evolve import evolve, fold_turns
+from turnlog.domain.ids import is_id
+from turnlog.domain.state import Conversation, Turn
 from turnlog.store.database import Database, Query
 from turnlog.store.event_rows import STORED, decode_event
 from turnlog.store.tables import conversations, events, turns

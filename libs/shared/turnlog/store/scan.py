@@ -11,7 +11,7 @@ from turnlog.store.tables import DETAILS, conversations, events
 
 BATCH = 200
 ID_COLUMNS = (events.c.conversation_id, conversations.c.id, *(table.c.conversation_id for table in DETAILS))
-Advance = Callable[[int], None]
+OnProgress = Callable[[int], None]
 """Told how much more of some long work is done."""
 
 _LOWEST, _HIGHEST = "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"

@@ -2,10 +2,10 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from turnlog.core import events as e
-from turnlog.core.outcome import Outcome
-from turnlog.core.pending import ROUTER
-from turnlog.core.values import Usage
+from turnlog.domain import events as e
+from turnlog.domain.usage import Usage
+from turnlog.engine.pending import ROUTER
+from turnlog.projections.change import Outcome
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 1800)
 _AGENT = ("workflow", "agent")

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from turnlog.core.errors import Invalid, Unavailable
+from turnlog.domain.errors import Invalid, Unavailable
 from turnlog.settings import Environment
 
 Check = Callable[[], Awaitable[object]]

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from turnlog.core.events import TurnFailed
-from turnlog.core.outcome import Outcome
-from turnlog.core.values import Usage
+from turnlog.domain.events import TurnFailed
+from turnlog.domain.usage import Usage
+from turnlog.projections.change import Outcome
 
 if TYPE_CHECKING:
     from turnlog.telemetry.spans import Spans

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
-from turnlog.core.values import Json, Produces, ThreadPolicy
+from turnlog.domain.codec import Json
+from turnlog.domain.events import Produces, ThreadPolicy
 
 ONLY_ROUTE = "main"
 NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_-]{0,63}$"

@@ -7,7 +7,7 @@ import json
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog.workflow.definition import NAME_PATTERN, Definition
 
 _SCALAR = {"type": ["string", "number", "boolean"]}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import StrictUndefined, Template, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from turnlog.core.codec import as_text
-from turnlog.core.errors import Invalid
+from turnlog.domain.codec import as_text
+from turnlog.domain.errors import Invalid
 
 NAMES = frozenset({"message", "inputs", "plan", "task", "refinements", "kept", "route"})
 """What every template sees, beside each agent's name."""

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from turnlog.core.values import NO_USAGE, Reply
+from turnlog.domain.outcomes import Reply
+from turnlog.domain.usage import NO_USAGE
 from turnlog_worker.model import chunks, faults
 from turnlog_worker.model.answer_text import AnswerText
 from turnlog_worker.model.faults import Fault

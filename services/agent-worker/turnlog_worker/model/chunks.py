@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from turnlog.core.values import Json, Usage
+from turnlog.domain.codec import Json
+from turnlog.domain.usage import Usage
 
 
 class Delta(msgspec.Struct, gc=False):

@@ -7,14 +7,14 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from turnlog.core.budget import prompt_tokens, tokens
-from turnlog.core.calls import ModelCall, ToolSpec
-from turnlog.core.capacity import model_key
-from turnlog.core.codec import as_text, encode
-from turnlog.core.values import Failure, Reply, RequestSize
+from turnlog.context.budget import prompt_tokens, tokens
+from turnlog.domain.capacity import model_key
+from turnlog.domain.codec import as_text, encode
+from turnlog.domain.jobs import ModelCall, ToolSpec
+from turnlog.domain.outcomes import Failure, Reply, RequestSize
 from turnlog_worker.model import faults
 from turnlog_worker.model.assembler import Assembler
-from turnlog_worker.model.connection import NETWORK_ERRORS, Connection, fault_of
+from turnlog_worker.model.connection import NETWORK_ERRORS, ProviderConnection, fault_of
 from turnlog_worker.model.failures import explain, no_provider
 from turnlog_worker.model.faults import Fault
 from turnlog_worker.model.providers import Providers
@@ -36,7 +36,7 @@ OnText = Callable[[str], asyncio.Future[None] | None]
 class Models:
     def __init__(self, providers: Providers) -> None:
         self._providers = providers
-        self._connections = {name: Connection(provider) for name, provider in providers.configured.items()}
+        self._connections = {name: ProviderConnection(provider) for name, provider in providers.configured.items()}
         self._quirks = {name: Quirks() for name in providers.configured}
 
     async def __aenter__(self) -> Self:
@@ -79,7 +79,7 @@ class Models:
         return replace(outcome, provider=provider.name, model=model, request=_size(call, tools))
 
     async def _stream(
-        self, connection: Connection, body: bytes, call: ModelCall, assembler: Assembler, on_text: OnText
+        self, connection: ProviderConnection, body: bytes, call: ModelCall, assembler: Assembler, on_text: OnText
     ) -> Fault | None:
         """Returns what broke the response off, which does not matter if the answer was already whole."""
         scope = asyncio.timeout(None)

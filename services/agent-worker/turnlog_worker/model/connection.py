@@ -25,7 +25,7 @@ class _Client(openai.AsyncOpenAI):
         return {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "turnlog"}
 
 
-class Connection:
+class ProviderConnection:
     def __init__(self, provider: Provider) -> None:
         self._url = provider.url
         authorization = f"Bearer {provider.key}" if provider.key else openai.omit

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from turnlog.core.values import CONTEXT_OVERFLOW, Failure
+from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure
 from turnlog_worker.model import faults
 from turnlog_worker.model.faults import Fault
 from turnlog_worker.model.providers import Provider, Providers, how_to_set_up, key_variable, setting

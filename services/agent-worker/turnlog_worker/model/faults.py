@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from turnlog.core.values import CONTEXT_OVERFLOW
+from turnlog.domain.outcomes import CONTEXT_OVERFLOW
 
 NO_PROVIDER = "model.no_provider"
 NOT_SET = "model.not_set"

@@ -9,8 +9,8 @@ from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 
-from turnlog.core.errors import Invalid
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import Invalid
 from turnlog_worker.model.presets import ANY_SERVER, OLLAMA_CLOUD, PRESETS, preset_for
 
 T = TypeVar("T")

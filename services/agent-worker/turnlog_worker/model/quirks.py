@@ -2,7 +2,7 @@
 
 import re
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog_worker.model import faults
 from turnlog_worker.model.faults import Fault
 

@@ -1,6 +1,6 @@
 """Reasoning that comes beside the answer, in the form in which its provider wants it back after a tool call."""
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog_worker.model.answer_text import whole_characters
 from turnlog_worker.model.chunks import Delta
 

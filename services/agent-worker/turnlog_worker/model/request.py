@@ -4,8 +4,9 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from turnlog.core.calls import ModelCall, ToolSpec
-from turnlog.core.values import Json, Message, ToolCall
+from turnlog.domain.codec import Json
+from turnlog.domain.jobs import ModelCall, ToolSpec
+from turnlog.domain.messages import Message, ToolCall
 from turnlog_worker.model.providers import Provider
 from turnlog_worker.model.tool_calls import is_json_object
 

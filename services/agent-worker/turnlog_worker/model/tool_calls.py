@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from turnlog.core.codec import as_text
-from turnlog.core.values import Json, ToolCall
+from turnlog.domain.codec import Json, as_text
+from turnlog.domain.messages import ToolCall
 from turnlog_worker.model.answer_text import whole_characters
 
 _STANDARD_FIELDS = ("index", "id", "type", "function")

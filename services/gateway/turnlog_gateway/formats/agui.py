@@ -6,12 +6,13 @@ from contextlib import aclosing
 from ag_ui import core as ag
 from ag_ui.encoder import EventEncoder
 
-from turnlog.core.errors import TurnlogError
-from turnlog.core.events import TurnCompleted
-from turnlog.core.projection import approval_view
-from turnlog.core.state import Approval, Turn
-from turnlog.core.updates import Update
-from turnlog.core.values import NO_USAGE, Json
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import TurnlogError
+from turnlog.domain.events import TurnCompleted
+from turnlog.domain.state import Approval, Turn
+from turnlog.domain.usage import NO_USAGE
+from turnlog.projections.rows import approval_view
+from turnlog.projections.updates import Update
 from turnlog_gateway.follow import Follow
 from turnlog_gateway.formats.agui_input import AguiAnswer, AguiInput, InterruptId
 from turnlog_gateway.formats.agui_messages import Events, Messages

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, StrictBool
 
-from turnlog.core.errors import Invalid, NotFound
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import Invalid, NotFound
 from turnlog_gateway.formats.parts import Content, text_in
 from turnlog_gateway.requests import Body, Decision, Label, NewMessage
 

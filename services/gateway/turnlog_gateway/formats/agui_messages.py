@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from ag_ui import core as ag
 
-from turnlog.core.codec import as_text
-from turnlog.core.ids import derived_id
-from turnlog.core.updates import Update
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json, as_text
+from turnlog.domain.ids import derived_id
+from turnlog.projections.updates import Update
 
 Events = Iterator[ag.BaseEvent]
 

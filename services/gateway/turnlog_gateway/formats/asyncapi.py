@@ -9,9 +9,9 @@ import msgspec
 
 from turnlog.bus import messages as m
 from turnlog.bus import subjects
-from turnlog.bus.queue import BUCKET, STREAM
-from turnlog.core.updates import LiveText
-from turnlog.core.values import Json
+from turnlog.bus.queue.work_queue import BUCKET, STREAM
+from turnlog.domain.codec import Json
+from turnlog.projections.updates import LiveText
 
 
 class _Channel(NamedTuple):

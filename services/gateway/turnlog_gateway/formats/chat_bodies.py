@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from turnlog.core.errors import Invalid
-from turnlog.core.values import Json, Message
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import Invalid
+from turnlog.domain.messages import Message
 from turnlog_gateway.formats.parts import Content, text_in, unsupported
 from turnlog_gateway.requests import NewRun
 

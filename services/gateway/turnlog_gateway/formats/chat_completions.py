@@ -3,10 +3,10 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
-from turnlog.core import codec
-from turnlog.core.errors import TurnlogError, Unavailable
-from turnlog.core.updates import Update
-from turnlog.core.values import Json
+from turnlog.domain import codec
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import TurnlogError, Unavailable
+from turnlog.projections.updates import Update
 from turnlog_gateway.caller import Caller
 from turnlog_gateway.follow import Follow
 from turnlog_gateway.formats.chat_bodies import ChatAnswer, ChatChoice, ChatCompletion, ChatUsage

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from turnlog.core.updates import Update
+from turnlog.projections.updates import Update
 from turnlog_gateway.problems import Unanswered
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from turnlog.core.errors import Invalid
+from turnlog.domain.errors import Invalid
 
 
 class Part(BaseModel):

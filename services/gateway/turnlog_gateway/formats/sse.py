@@ -7,8 +7,8 @@ from typing import Any
 
 from fastapi import Response
 
-from turnlog.core import codec
-from turnlog.core.errors import TurnlogError
+from turnlog.domain import codec
+from turnlog.domain.errors import TurnlogError
 from turnlog_gateway.caller import Caller
 from turnlog_gateway.follow import Follow
 from turnlog_gateway.formats.event_stream import KEEP_ALIVE, EventStream

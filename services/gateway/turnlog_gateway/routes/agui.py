@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Response
 
-from turnlog.core.errors import Conflict, Invalid, NotFound
-from turnlog.core.events import text_of
-from turnlog.core.evolve import fold_turns
-from turnlog.core.ids import derived_id
-from turnlog.core.state import Conversation, Turn
-from turnlog.core.updates import START
+from turnlog.domain.errors import Conflict, Invalid, NotFound
+from turnlog.domain.events import text_of
+from turnlog.domain.evolve import fold_turns
+from turnlog.domain.ids import derived_id
+from turnlog.domain.state import Conversation, Turn
+from turnlog.projections.updates import START
 from turnlog.store.read import read_events, read_records
 from turnlog_gateway.caller import Caller, Calling
 from turnlog_gateway.follow import Follow

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, StrictUndefined
 
-from turnlog.core.values import Json
+from turnlog.domain.codec import Json
 from turnlog_gateway.formats.asyncapi import document
 from turnlog_gateway.routes.web import PAGE_HEADERS
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from turnlog.core.errors import Invalid, NotFound
+from turnlog.domain.errors import Invalid, NotFound
 from turnlog_gateway.caller import Calling
 from turnlog_gateway.formats.chat_bodies import ChatCompletion, ChatModel, ChatModels, ChatProblem, ChatRequest
 from turnlog_gateway.formats.chat_completions import Completion

@@ -5,12 +5,12 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
 
-from turnlog.core.errors import Conflict, NotFound, no_turn
-from turnlog.core.inputs import Rename
-from turnlog.core.log_lines import event_line
-from turnlog.core.state import Conversation
-from turnlog.store.history import read_history
-from turnlog.store.lists import list_conversations
+from turnlog.domain.errors import Conflict, NotFound, no_turn
+from turnlog.domain.state import Conversation
+from turnlog.engine.commands import Rename
+from turnlog.projections.log_lines import event_line
+from turnlog.store.queries.history import read_history
+from turnlog.store.queries.lists import list_conversations
 from turnlog.store.read import LAST_VERSION, load_at, read_records, turn_span
 from turnlog.store.whole_logs import fork_log
 from turnlog.views import ConversationSummary, ConversationView, EventView

@@ -6,8 +6,8 @@ import asyncpg
 from fastapi import APIRouter, Path
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from turnlog.core.errors import NotFound
-from turnlog.store.threads import has_session, list_threads, read_thread
+from turnlog.domain.errors import NotFound
+from turnlog.store.queries.threads import has_session, list_threads, read_thread
 from turnlog.views import ThreadMessage, ThreadView, ThreadWithMessages
 from turnlog_gateway import present
 from turnlog_gateway.caller import Calling

@@ -8,7 +8,7 @@ from anyio import fail_after, to_process
 from fastapi import APIRouter
 from pydantic import Field
 
-from turnlog.core.errors import TooLarge
+from turnlog.domain.errors import TooLarge
 from turnlog.views import View
 from turnlog_gateway.diff import Kind, compare
 from turnlog_gateway.markdown import all_to_html

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Response
 
-from turnlog.store.lists import list_approvals, list_turns
+from turnlog.store.queries.lists import list_approvals, list_turns
 from turnlog.views import ApprovalView, TurnView
 from turnlog_gateway import present
 from turnlog_gateway.caller import Caller, Calling

@@ -1,0 +1,1 @@
+"""Messages that may be lost: live text, notices and workers' presence."""

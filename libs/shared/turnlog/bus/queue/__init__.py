@@ -1,0 +1,1 @@
+"""Messages that are kept until they are handled: turns, jobs and results."""

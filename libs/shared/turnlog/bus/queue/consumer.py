@@ -1,0 +1,132 @@
+"""Handles queued messages: holds each one's lease while its handler runs, and acknowledges it afterwards."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+from nats.aio.msg import Msg
+
+from turnlog.bus.queue.pulls import Pulls
+from turnlog.bus.queue.work_queue import LEASE_SECONDS, Queue
+from turnlog.bus.subjects import Lane
+from turnlog.domain.errors import Unavailable
+
+HEARTBEAT_SECONDS = 1.0
+log = structlog.get_logger()
+
+
+class NotOurs(Exception):
+    """A handler raises this when it learns that its message has gone to another process."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    subject: str
+    data: bytes
+    maybe_seen: bool
+    """Someone may have begun or even finished this before."""
+
+
+@dataclass(slots=True)
+class _Lease:
+    reply: str
+    renewed_at: float
+
+    @property
+    def held(self) -> bool:
+        return time.monotonic() - self.renewed_at < LEASE_SECONDS
+
+
+class Consumer:
+    def __init__(self, queue: Queue, slots: int, handler: Callable[[Delivery], Awaitable[None]]) -> None:
+        self._queue, self._bus, self._handler = queue, queue.bus, handler
+        self._pulls = Pulls(queue.bus, slots, self._begin)
+        self._leases: dict[asyncio.Task[None], _Lease] = {}
+        self._old_until = 0
+        self._ticker: asyncio.Task[None] | None = None
+        self._declaring: asyncio.Task[None] | None = None
+        self._closing = False
+        queue.bus.on_reconnect.append(self._redeclare)
+
+    @property
+    def running(self) -> int:
+        return len(self._leases)
+
+    async def serve(self, lanes: Iterable[Lane]) -> None:
+        """Start on these lanes, beside those already served."""
+        new = [lane for lane in lanes if lane not in self._pulls.lanes]
+        last = await self._queue.declare(*new)
+        await self._pulls.add(new)
+        if self._ticker is None:
+            self._old_until, self._pulls.paused = last, False
+            self._ticker = asyncio.create_task(self._tick())
+        await self._pulls.poll()
+
+    def _redeclare(self) -> None:
+        if self._declaring:
+            self._declaring.cancel()
+        self._pulls.pause()
+        self._declaring = asyncio.create_task(self._declare())
+
+    async def _declare(self) -> None:
+        while not self._closing:
+            with suppress(Unavailable):
+                # A server that crashed can forget deliveries and acknowledgements of what it held until now.
+                self._old_until = await self._queue.declare(*self._pulls.lanes)
+                self._pulls.paused = self._closing
+                return await self._pulls.poll()
+            await asyncio.sleep(0.5)
+        return None
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            if not self._bus.client.is_connected:
+                continue
+            for lease in list(self._leases.values()):
+                if lease.held and time.monotonic() - lease.renewed_at > HEARTBEAT_SECONDS / 2:
+                    lease.renewed_at = time.monotonic()
+                    await self._bus.send_bytes(lease.reply, b"+WPI")
+            if not self._pulls.paused and self._pulls.overdue():
+                self._redeclare()
+            await self._pulls.poll()
+
+    def _begin(self, message: Msg) -> None:
+        lease = _Lease(message.reply, time.monotonic())
+        self._leases[asyncio.create_task(self._handle(message, lease))] = lease
+
+    async def _handle(self, message: Msg, lease: _Lease) -> None:
+        answer = b"-NAK"
+        try:
+            deliveries, sequence = map(int, message.reply.rsplit(".", 5)[1:3])
+            if (data := await self._queue.unpacked(message.data)) is not None:
+                await self._handler(Delivery(message.subject, data, deliveries > 1 or sequence <= self._old_until))
+            answer = b"+ACK"
+        except NotOurs:
+            answer = b""
+        except Exception as error:
+            log.warning("message.retried", subject=message.subject, exc_info=not isinstance(error, Unavailable))
+            answer = b'-NAK {"delay": 1000000000}'
+        finally:
+            # After a missed lease the message may be someone else's, and is theirs to acknowledge.
+            if answer and lease.held:
+                await self._bus.send_bytes(lease.reply, answer)
+                if answer == b"+ACK":
+                    await self._queue.release(message.data)
+            del self._leases[asyncio.current_task()]  # type: ignore[arg-type]
+            await self._pulls.free_slot()
+
+    async def close(self, patience: float, hurry: asyncio.Event) -> None:
+        """Take no more, let handlers finish for a while, then hand their messages back."""
+        self._closing = True
+        await self._pulls.close()
+        give_up = time.monotonic() + patience
+        while self._leases and not hurry.is_set() and time.monotonic() < give_up:
+            await asyncio.wait(list(self._leases), timeout=0.1)
+        tasks = [task for task in (*self._leases, self._ticker, self._declaring) if task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

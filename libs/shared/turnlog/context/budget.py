@@ -1,0 +1,105 @@
+"""How much of the past fits in a prompt."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from turnlog.context.memory import Exchange
+from turnlog.domain.messages import Message
+
+T = TypeVar("T")
+SUPERSEDED = "[A plan was written here. A later one replaces it.]"
+CUT = "\n[Text is left out here to fit the context budget.]\n"
+EARLIER = "[Earlier ones are left out to fit the context budget.]\n"
+SHORTEST_CUT = 50
+_BYTES_PER_TOKEN = 4
+_TOKENS_PER_MESSAGE = 8
+
+
+def tokens(*texts: str) -> int:
+    """An estimate that needs no tokenizer. The provider's overflow error covers the cases where it is too low."""
+    return sum(len(text.encode(errors="replace")) // _BYTES_PER_TOKEN + _TOKENS_PER_MESSAGE for text in texts)
+
+
+def prompt_tokens(messages: Iterable[Message]) -> int:
+    texts = ((message.content, *(call.arguments for call in message.tool_calls)) for message in messages)
+    return tokens(*chain.from_iterable(texts))
+
+
+def exchange_tokens(exchange: Exchange) -> int:
+    return tokens(exchange.message, exchange.answer or SUPERSEDED)
+
+
+def cut(text: str, budget: int) -> str:
+    """As much of the start and the end as fits, with a mark between them."""
+    budget = max(budget, SHORTEST_CUT)
+    if tokens(text) <= budget:
+        return text
+    data, half = text.encode(errors="replace"), (budget - tokens(CUT) - 1) * _BYTES_PER_TOKEN // 2
+    return data[:half].decode(errors="ignore") + CUT + data[-half:].decode(errors="ignore")
+
+
+def shares(needs: Sequence[int], budget: int) -> list[int]:
+    """Equal parts, with what one does not need going to the others."""
+    given = [0] * len(needs)
+    for rank, index in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
+        given[index] = min(needs[index], budget // (len(needs) - rank))
+        budget -= given[index]
+    return given
+
+
+def allowance(size: int, budget: int) -> int:
+    """What one item may take. One that would push out nearly all the others gets half of the budget."""
+    return size if size <= budget * 3 // 4 else budget // 2
+
+
+def _newest(items: Sequence[T], budget: int, size: Callable[[T], int], shorten: Callable[[T, int], T]) -> list[T]:
+    sizes = [size(item) for item in items]
+    if sum(sizes) <= budget:
+        return list(items)
+    fitting: list[T] = []
+    left = budget
+    for item, taken in zip(reversed(items), reversed(sizes), strict=True):
+        if (allowed := allowance(taken, budget)) < taken:
+            taken = size(item := shorten(item, allowed))
+        if (left := left - taken) < 0:
+            break
+        fitting.append(item)
+    return fitting[::-1]
+
+
+def latest(texts: Sequence[str], budget: int) -> list[str]:
+    """The latest texts that fit. The last is always there, and whatever is missing is marked."""
+    if tokens(*texts) <= budget:
+        return list(texts)
+    if len(texts) == 1:
+        return [cut(texts[0], budget)]
+    budget -= tokens(EARLIER)
+    first, *rest = _newest(texts, budget, tokens, cut) or [cut(texts[-1], budget)]
+    return [EARLIER + first if len(rest) + 1 < len(texts) else first, *rest]
+
+
+def window(history: Sequence[Exchange], budget: int, plan: str | None = None, steady: bool = True) -> list[Exchange]:
+    """The latest turns that fit. `plan` has its own room, so the latest plan costs nothing here and is not cut.
+
+    If `steady`, old turns go several at a time, so that prompts start alike for some turns and providers' caches hit.
+    """
+    paid = next((each.number for each in reversed(history) if each.is_plan and plan is not None), None)
+
+    def size(exchange: Exchange) -> int:
+        return tokens(exchange.message) if exchange.number == paid else exchange_tokens(exchange)
+
+    def shorten(exchange: Exchange, allowed: int) -> Exchange:
+        if exchange.number == paid:
+            return replace(exchange, message=cut(exchange.message, allowed))
+        asked, answered = shares([tokens(exchange.message), tokens(exchange.answer or SUPERSEDED)], allowed)
+        answer = exchange.answer and cut(exchange.answer, answered)
+        return replace(exchange, message=cut(exchange.message, asked), answer=answer)
+
+    fitting = _newest(history, budget, size, shorten)
+    if steady and 4 <= len(fitting) < len(history):
+        stride = 2 if len(fitting) < 8 else max(4, 1 << len(fitting).bit_length() - 3)
+        fitting = fitting[-fitting[0].number % stride :]
+    return [replace(each, answer=plan) if each.number == paid else each for each in fitting]

@@ -1,0 +1,140 @@
+"""What one agent is shown of earlier turns, within a budget."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from jinja2 import nodes
+from msgspec.structs import replace
+
+from turnlog.context.budget import EARLIER, SUPERSEDED, cut, exchange_tokens, latest, shares, tokens, window
+from turnlog.context.memory import Exchange, Memory, Output, Script
+from turnlog.domain.messages import Message
+from turnlog.domain.state import Effect
+from turnlog.workflow.templates import environment
+
+
+class Shown(NamedTuple):
+    messages: list[Message]
+    memory: Memory
+    """What the agent's templates see."""
+
+
+def dialogue(history: Sequence[Exchange]) -> Iterator[Message]:
+    for exchange in history:
+        yield Message("user", exchange.message)
+        yield Message("assistant", exchange.answer or SUPERSEDED)
+
+
+def exchanges(memory: Memory) -> Sequence[Exchange]:
+    """History, after the messages that a one-shot run brought, as whole turns."""
+    turns: list[tuple[list[str], list[str]]] = []
+    for message in memory.opening:
+        if message.role != "system":
+            if not turns or (message.role == "user" and turns[-1][1]):
+                turns.append(([], []))
+            turns[-1][message.role != "user"].append(message.content)
+    if not turns:
+        return memory.history
+    opening = [
+        Exchange(number, "", "\n\n".join(asked) or "(no message)", "\n\n".join(answered) or "(no answer)")
+        for number, (asked, answered) in enumerate(turns, 1)
+    ]
+    return opening + [replace(each, number=each.number + len(opening)) for each in memory.history]
+
+
+def _thread_text(messages: Sequence[Message]) -> str:
+    lines = []
+    for message in messages:
+        lines += [f"{message.role}: {message.content}"] if message.content else []
+        lines += [f"{message.role} called {call.name}({call.arguments})" for call in message.tool_calls]
+    return "\n".join(lines)
+
+
+def _effect_text(effect: Effect) -> str:
+    outcome = "Its outcome is unknown." if effect.result is None else f"Its result: {effect.result}"
+    return (
+        f"The approved call {effect.tool}({effect.arguments}) ran in an earlier turn that did not complete. {outcome}"
+    )
+
+
+@lru_cache(maxsize=1024)
+def _names(template: str) -> frozenset[str]:
+    """The variables that a template uses, and `kept.NAME` for each agent that it takes from `kept` by name."""
+    tree = environment.parse(template)
+    uses = [node.name for node in tree.find_all(nodes.Name)]
+    for node in tree.find_all(nodes.Getattr):
+        if isinstance(node.node, nodes.Name) and node.node.name == "kept" and not hasattr(dict, node.attr):
+            uses.remove("kept")
+            uses.append(f"kept.{node.attr}")
+    return frozenset(uses)
+
+
+def _outputs(outputs: Sequence[Output], texts: Sequence[str]) -> tuple[Output, ...]:
+    """`texts` are what is left of the latest outputs. A structured one stays so unless it was cut."""
+    pairs = zip(outputs[-len(texts) :], texts, strict=True)
+    return tuple(
+        old if old.structured and old.text == text.removeprefix(EARLIER) else Output(text) for old, text in pairs
+    )
+
+
+class Past:
+    """The latest plan has its own room. Of the rest, notes and what templates use get half, and history half."""
+
+    def __init__(self, script: Script, effects: Sequence[Effect], name: str) -> None:
+        memory = self._memory = script.memory
+        agent = script.definition.agents[name]
+        used = _names(agent.instructions) | _names(agent.input or "")
+        kept = {other: [output.text for output in outputs] for other, outputs in memory.kept.items()}
+        read = {other: texts for other, texts in kept.items() if agent.reads is None or other in agent.reads}
+        self._history = exchanges(memory)
+        self._shows_plan = script.definition.history.plans != 0 or any(memory.plan in texts for texts in read.values())
+        self.plan_copies = (self._shows_plan + ("plan" in used)) if memory.plan else 0
+
+        self._notes = {
+            **{f"[Earlier output of {other}]": [t for t in texts if t != memory.plan] for other, texts in read.items()},
+            "[Your own thread from an earlier turn]": [_thread_text(step) for step in memory.threads.get(name, ())],
+            "[Already done]": [_effect_text(effect) for effect in effects],
+        }
+        values = {
+            "task": [memory.task] if memory.task else [],
+            "refinements": list(memory.refinements),
+            **{f"kept.{other}": texts for other, texts in kept.items()},
+        }
+        values = {key: texts for key, texts in values.items() if key in used or key.partition(".")[0] in used}
+        self._groups = {key: texts for key, texts in (self._notes | values).items() if texts}
+
+    def _fit_groups(self, budget: int) -> tuple[dict[str, list[str]], int]:
+        """Also returns what they take."""
+
+        def labels(key: str, texts: Sequence[str]) -> int:
+            return (len(key) // 4 + 1) * len(texts) if key in self._notes else 0
+
+        groups = self._groups.items()
+        given = shares([tokens(*texts) + labels(key, texts) for key, texts in groups], budget)
+        fitted = {
+            key: latest(texts, share - labels(key, latest(texts, share)))
+            for (key, texts), share in zip(groups, given, strict=True)
+        }
+        return fitted, sum(tokens(*texts) + labels(key, texts) for key, texts in fitted.items())
+
+    def within(self, budget: int, plan_budget: int | None = None, steady: bool = True) -> Shown:
+        """The plan is whole unless it has a `plan_budget`, and is not a part of `budget`."""
+        memory = self._memory
+        plan = cut(memory.plan, plan_budget) if memory.plan and plan_budget is not None else memory.plan
+        unused = budget - sum(map(exchange_tokens, self._history))
+        fitted, taken = self._fit_groups(max(budget // 2, unused))
+        history = window(self._history, budget - taken, plan if self._shows_plan else None, steady)
+
+        notes = [f"{label}\n{text}" for label in self._notes for text in fitted.get(label, ())]
+        if plan and self._shows_plan and not any(exchange.is_plan for exchange in history):
+            # The latest plan is what the conversation is about, so it stays when its turn goes.
+            notes.append(f"[The current plan]\n{plan}")
+        kept = {
+            other: _outputs(outputs, fitted[f"kept.{other}"])
+            for other, outputs in memory.kept.items()
+            if f"kept.{other}" in fitted
+        }
+        task, refinements = fitted.get("task", [memory.task])[0], tuple(fitted.get("refinements", ()))
+        seen = replace(memory, plan=plan, task=task, refinements=refinements, kept=kept)
+        return Shown([*dialogue(history), *(Message("user", note) for note in notes)], seen)

@@ -1,0 +1,220 @@
+"""What the log records. Tags and field names are stored for ever: add to them, never change them."""
+
+from datetime import datetime
+from typing import Literal
+
+from turnlog.domain.codec import Json
+from turnlog.domain.immutable import Value
+from turnlog.domain.messages import Message, ToolResult
+from turnlog.domain.outcomes import Failure, Reply
+from turnlog.domain.usage import NO_USAGE, Usage
+
+Produces = Literal["plan", "reply"]
+ThreadPolicy = Literal["none", "shared", "per_agent", "fork_per_agent"]
+KEEP_ALL = -1
+
+
+class ConversationCreated(Value, frozen=True, tag="conversation.created"):
+    owner: str
+    workflow: str
+    session_id: str
+    user: str | None = None
+    title: str | None = None
+    inputs: Json = {}
+    one_shot: bool = False
+    history: tuple[Message, ...] = ()
+    """Earlier messages that a one-shot run brought with it."""
+
+
+class ConversationRenamed(Value, frozen=True, tag="conversation.renamed"):
+    title: str
+
+
+class ConversationForked(Value, frozen=True, tag="conversation.forked"):
+    """Everything before this event is a copy of the source's log."""
+
+    source: str
+
+
+class TurnAccepted(Value, frozen=True, tag="turn.accepted"):
+    message: str
+    workflow_version: str
+    timeout: float = 1800
+    inputs: Json = {}
+    route: str | None = None
+    """Set when there is nothing for the router to choose."""
+    choices: tuple[str, ...] = ()
+    """The routes that the router may choose. Empty means all."""
+    provider: str | None = None
+    """The provider that the caller asked for."""
+    expected: tuple[str | None, str | None] = (None, None)
+    """The provider and model that workers announced for such a turn."""
+    threads: ThreadPolicy = "none"
+    fingerprint: str | None = None
+    """A hash of the request, if it came with an idempotency key."""
+    trace: str | None = None
+    """A W3C traceparent."""
+    bulk: bool = False
+    """Its owner had many turns running, so its jobs queue apart from everyone else's."""
+
+
+class TurnRouted(Value, frozen=True, tag="turn.routed"):
+    route: str
+    agents: tuple[str, ...] = ()
+    result_agent: str | None = None
+    produces: Produces = "plan"
+    fallback: str | None = None
+    """Why the router's answer was not used."""
+    usage: Usage = NO_USAGE
+
+
+class StepStarted(Value, frozen=True, tag="step.started"):
+    step_id: str
+    agent: str
+    input: str | None = None
+    """The agent's rendered `input`, if it has one."""
+    final: bool = False
+    """The text that this step streams is the turn's answer."""
+
+
+class CallClaimed(Value, frozen=True, tag="call.claimed"):
+    """A worker took the call. Text and results of earlier attempts no longer count."""
+
+    call: str
+    attempt: int
+    claim_id: str
+
+
+class ModelReplied(Value, frozen=True, tag="model.replied"):
+    step_id: str
+    reply: Reply
+
+
+class ModelFailed(Value, frozen=True, tag="model.failed"):
+    step_id: str
+    failure: Failure
+
+
+class AnswerRefused(Value, frozen=True, tag="answer.refused"):
+    """The last reply was not in the form that the agent must give. The model is told why."""
+
+    step_id: str
+    mistake: str
+
+
+class ToolReturned(Value, frozen=True, tag="tool.returned"):
+    step_id: str
+    call_id: str
+    result: ToolResult
+
+
+class StepCompleted(Value, frozen=True, tag="step.completed"):
+    """The output is `output` if set, else the result of tool call `call_id` if set, else the last reply."""
+
+    step_id: str
+    output: str | None = None
+    call_id: str | None = None
+    structured: bool = False
+    keep: int = 0
+    """How many of the agent's outputs are kept once the turn completes, or KEEP_ALL. With 0, this one is not."""
+
+
+class StepFailed(Value, frozen=True, tag="step.failed"):
+    step_id: str
+    code: str
+    error: str
+
+
+class ConditionEvaluated(Value, frozen=True, tag="condition.evaluated"):
+    path: str
+    holds: bool
+
+
+class ApprovalRequested(Value, frozen=True, tag="approval.requested"):
+    approval_id: str
+    prompt: str
+    expires_at: datetime
+    owner_only: bool = False
+    step_id: str | None = None
+    call_id: str | None = None
+
+
+class ApprovalDecided(Value, frozen=True, tag="approval.decided"):
+    approval_id: str
+    approve: bool
+    feedback: str | None = None
+    owner: str | None = None
+    user: str | None = None
+    key_id: str | None = None
+    expired: bool = False
+    decision_id: str | None = None
+
+
+class TurnPaused(Value, frozen=True, tag="turn.paused"):
+    """Nothing can run until an approval is decided. The turn's clock stops."""
+
+
+class TurnCompleted(Value, frozen=True, tag="turn.completed"):
+    """The answer is `answer` if set, else the output of step `step_id`."""
+
+    step_id: str | None = None
+    answer: str | None = None
+    notice: str | None = None
+
+
+class TurnFailed(Value, frozen=True, tag="turn.failed"):
+    code: str
+    error: str
+    agent: str | None = None
+
+
+class TurnCancelled(Value, frozen=True, tag="turn.cancelled"):
+    reason: str
+    partial: dict[str, str] = {}
+    """What each open step had written."""
+
+
+class TurnRejected(Value, frozen=True, tag="turn.rejected"):
+    reason: str
+
+
+TurnEnded = TurnCompleted | TurnFailed | TurnCancelled | TurnRejected
+StepEvent = ModelReplied | ModelFailed | AnswerRefused | ToolReturned | StepCompleted | StepFailed
+ConversationEvent = ConversationCreated | ConversationRenamed | ConversationForked
+TurnEvent = (
+    TurnAccepted
+    | TurnRouted
+    | StepStarted
+    | CallClaimed
+    | StepEvent
+    | ConditionEvaluated
+    | ApprovalRequested
+    | ApprovalDecided
+    | TurnPaused
+    | TurnEnded
+)
+Event = ConversationEvent | TurnEvent
+
+
+class Record(Value, frozen=True):
+    """An event in its place in a conversation's log."""
+
+    version: int
+    turn_id: str | None
+    at: datetime
+    event: Event
+
+
+def text_of(event: Event) -> str:
+    """Each text is stored once; projections point to it by the version of its event."""
+    match event:
+        case TurnAccepted():
+            return event.message
+        case ModelReplied():
+            return event.reply.text
+        case ToolReturned():
+            return event.result.text
+        case StepCompleted(output=str(text)) | TurnCompleted(answer=str(text)):
+            return text
+        case _:
+            raise ValueError(f"{type(event).__name__} holds no text")

@@ -1,0 +1,54 @@
+"""The two things that a worker can be asked to do. Each holds all that the worker needs."""
+
+from turnlog.domain.codec import Json
+from turnlog.domain.immutable import Value
+from turnlog.domain.messages import Message
+from turnlog.tool import ToolContext
+
+
+class McpServer(Value, frozen=True):
+    """As written in the workflow file: `${VAR}` is not yet expanded."""
+
+    url: str | None = None
+    headers: dict[str, str] = {}
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+
+
+class ToolSpec(Value, frozen=True):
+    """A tool as a model is told of it."""
+
+    name: str
+    description: str
+    parameters: Json
+    use: str
+    """The workflow's entry that offers it: `module:function` or `mcp:server`."""
+
+
+class ModelCall(Value, frozen=True, tag="model"):
+    messages: tuple[Message, ...]
+    provider: str | None = None
+    """None means the worker's default provider."""
+    model: str | None = None
+    """None means the provider's default model, or its router model."""
+    router: bool = False
+    temperature: float | None = None
+    max_tokens: int | None = None
+    timeout: float = 600
+    """Seconds for the whole call."""
+    output_schema: Json | None = None
+    tools: tuple[str, ...] = ()
+    """Entries such as `tools:find_clause` and `mcp:docs`, the agent's `finish` among them."""
+    mcp: dict[str, McpServer] = {}
+    tools_closed: bool = False
+    """The rounds are used up: the model must now answer in text."""
+
+
+class ToolRun(Value, frozen=True, tag="tool"):
+    use: str
+    name: str
+    arguments: Json
+    context: ToolContext
+    mcp: dict[str, McpServer] = {}
+    timeout: float = 60
+    max_chars: int = 50_000

@@ -1,0 +1,40 @@
+"""What prompts and threads are made of."""
+
+from typing import Literal
+
+from turnlog.domain.codec import Json
+from turnlog.domain.immutable import Value
+
+
+class ToolCall(Value, frozen=True):
+    id: str
+    name: str
+    arguments: str
+    """JSON text, exactly as the model wrote it."""
+    opaque: Json | None = None
+    """Fields that the provider wants back with this call, such as a thought signature."""
+    use: str | None = None
+    """The entry of the agent's `tools` or `finish` that offers this name; None if none does."""
+    checked: Json | None = None
+    """The arguments as the tool will get them: validated, with defaults. Approvals judge these."""
+    problem: str | None = None
+    """Why the call cannot run. The model gets this as its result."""
+
+
+class Message(Value, frozen=True):
+    """One message of a prompt or a thread."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    opaque: Json | None = None
+    provider: str | None = None
+    """Who wrote an assistant message. Opaque fields, its tool calls' too, go back to this provider alone."""
+
+
+class ToolResult(Value, frozen=True):
+    text: str
+    is_error: bool = False
+    structured: bool = False
+    """The tool returned a value that is not a string, and `text` is all of its JSON."""

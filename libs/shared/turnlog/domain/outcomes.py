@@ -1,0 +1,47 @@
+"""How a call can end."""
+
+from turnlog.domain.codec import Json
+from turnlog.domain.immutable import Value
+from turnlog.domain.messages import ToolCall
+from turnlog.domain.usage import NO_USAGE, Usage
+
+
+class RequestSize(Value, frozen=True, array_like=True):
+    """How large a model call was, by the estimate that the context budget uses."""
+
+    model: str
+    tokens: int
+    extra: int = 0
+    """The part of `tokens` that is not messages: tool descriptions, and the room kept for the answer."""
+
+
+class Reply(Value, frozen=True):
+    """A whole, usable answer from a model: text, tool calls or both."""
+
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    opaque: Json | None = None
+    usage: Usage = NO_USAGE
+    provider: str | None = None
+    model: str | None = None
+    request: RequestSize | None = None
+
+
+class Failure(Value, frozen=True):
+    """A model call that gave no usable answer."""
+
+    code: str
+    error: str
+    """A sentence that names the cause and what to do about it. Never holds a key."""
+    retryable: bool = False
+    retry_after: float | None = None
+    text: str = ""
+    """What the model had written by then."""
+    usage: Usage = NO_USAGE
+    provider: str | None = None
+    model: str | None = None
+    request: RequestSize | None = None
+
+
+CONTEXT_OVERFLOW = "model.context_overflow"
+"""The failure code on which the prompt is trimmed and tried once more."""

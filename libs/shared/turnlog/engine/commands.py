@@ -1,0 +1,76 @@
+"""What can be asked of a conversation. Ids are made by the caller, so a repeat can be recognised."""
+
+from turnlog.domain.codec import Json
+from turnlog.domain.events import ApprovalDecided, ConversationCreated
+from turnlog.domain.immutable import Value
+from turnlog.domain.messages import ToolResult
+from turnlog.domain.outcomes import Failure, Reply
+from turnlog.workflow.definition import Definition
+
+
+class Create(Value, frozen=True):
+    created: ConversationCreated
+
+
+class Rename(Value, frozen=True):
+    title: str
+
+
+class Cancel(Value, frozen=True):
+    turn_id: str
+    reason: str = "The turn was cancelled."
+    partial: dict[str, str] = {}
+
+
+class StartTurn(Value, frozen=True):
+    turn_id: str
+    message: str
+    definition: Definition
+    inputs: Json = {}
+    route: str | None = None
+    provider: str | None = None
+    expected: tuple[str | None, str | None] = (None, None)
+    expected_version: int | None = None
+    interrupt: bool = False
+    interrupted: Cancel | None = None
+    """The turn that the caller saw running, with what it had written."""
+    fingerprint: str | None = None
+    trace: str | None = None
+    bulk: bool = False
+
+
+class Decide(Value, frozen=True):
+    turn_id: str
+    decision: ApprovalDecided
+
+
+class Advance(Value, frozen=True):
+    """Fire the timers that are due and start whatever can start."""
+
+
+class Claim(Value, frozen=True):
+    turn_id: str
+    call: str
+    claim_id: str
+    only_after: int | None = None
+    """Refuse unless this is still the latest attempt."""
+
+
+class Report(Value, frozen=True):
+    """The outcome of one attempt at a call. Exactly one of the last three fields is set."""
+
+    turn_id: str
+    call: str
+    attempt: int
+    reply: Reply | None = None
+    failure: Failure | None = None
+    result: ToolResult | None = None
+
+
+class Fail(Value, frozen=True):
+    turn_id: str
+    code: str
+    error: str
+
+
+Input = Create | Rename | StartTurn | Cancel | Decide | Advance | Claim | Report | Fail

@@ -1,0 +1,71 @@
+"""Which route a turn takes."""
+
+import re
+from collections.abc import Sequence
+
+from turnlog.domain.events import TurnRouted
+from turnlog.domain.outcomes import Failure, Reply
+from turnlog.domain.state import Conversation, Turn
+from turnlog.domain.usage import NO_USAGE, Usage
+from turnlog.workflow.definition import Definition, agents_in
+
+_THINK = r"(?:think|thinking|thought|reasoning)[>\]]"
+_REASONING = re.compile(rf"^.*[<\[]/{_THINK}|[<\[]{_THINK}.*$", re.DOTALL | re.IGNORECASE)
+_MARKUP = re.compile(r"<[/|]?\w+\|?>|```(?:json|text|plaintext)?|\\(?:boxed|text)\b")
+_JSON = re.compile(r'\s*\{.*?"route"\s*:\s*"([^"]*)"', re.DOTALL | re.IGNORECASE)
+_LEAD_IN = re.compile(
+    r"^.*(?:[:=>\u2192]|[.!?]\s|\b(?:(?:route|answer|choice)(?: is| would be| should be)?|so|therefore"
+    r"|I(?: would| will|.d|.ll)? (?:choose|pick|select|go with))\b)(?=.*\w)",
+    re.IGNORECASE,
+)
+_OPENING = re.compile(r"\W*(?:route\W*?:\W*)?([\w -]+?)[*`\"']*(?:\.?[ \r]*\n|[.:] +\S| +[-(]| *[\u2013\u2014])", re.I)
+
+
+def route_choices(definition: Definition, state: Conversation) -> list[str]:
+    router = definition.router
+    limited = (router.one_shot if state.one_shot else []) or ([] if state.worked else router.first)
+    return list(dict.fromkeys(limited or definition.routes))
+
+
+def turn_choices(definition: Definition, turn: Turn) -> Sequence[str]:
+    return turn.accepted.choices or list(definition.routes)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text).casefold()
+
+
+def read_route(answer: str, choices: Sequence[str]) -> str | None:
+    """The route that the answer gives as its conclusion. A name that is merely mentioned does not count."""
+    text = _MARKUP.sub("\n", _REASONING.sub("", answer)).strip()
+    names = {_letters(choice): choice for choice in choices}
+    if field := _JSON.match(text):
+        return names.get(_letters(field[1]))
+    last = next((line[-200:] for line in reversed(text.splitlines()) if _letters(line)), "")
+    # "replan?" alone is an answer with punctuation; after other text it is a question.
+    for ending in (text,) if last.rstrip().endswith("?") else (last, _LEAD_IN.sub("", last)):
+        if name := names.get(_letters(ending)):
+            return name
+    # A name and then its reason. With a second name it may as well be the first of several that are weighed.
+    opening = _OPENING.match(text[:200])
+    named = {name for word in re.findall(r"[\w-]+", text) if (name := names.get(_letters(word)))}
+    name = opening and names.get(_letters(opening[1]))
+    return name if name and named <= {name} else None
+
+
+def routed(definition: Definition, name: str, fallback: str | None = None, usage: Usage = NO_USAGE) -> TurnRouted:
+    route = definition.routes[name]
+    agents = tuple(dict.fromkeys(agents_in(route.steps)))
+    return TurnRouted(name, agents, definition.result_agent(route), route.produces, fallback, usage)
+
+
+def routed_by(outcome: Reply | Failure, definition: Definition, turn: Turn) -> TurnRouted:
+    choices = turn_choices(definition, turn)
+    if isinstance(outcome, Failure):
+        why = f"The router failed: {outcome.error}"
+    elif name := read_route(outcome.text, choices):
+        return routed(definition, name, usage=outcome.usage)
+    else:
+        why = f"The router's answer names no route: {outcome.text[-200:]!r}"
+    fallback = definition.router.fallback
+    return routed(definition, fallback if fallback and fallback in choices else choices[0], why, outcome.usage)

@@ -1,0 +1,1 @@
+"""What follows from a log for its readers: rows, views, stream updates and export lines. No I/O."""

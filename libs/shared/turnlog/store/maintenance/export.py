@@ -1,0 +1,70 @@
+"""Logs as the lines of an export."""
+
+from collections.abc import AsyncGenerator, Sequence
+
+import asyncpg
+import msgspec
+from sqlalchemy import ARRAY, Text, any_, cast, select
+
+from turnlog.domain.codec import Json
+from turnlog.projections.export_format import FORMAT, Checksums
+from turnlog.projections.log_lines import stored_line
+from turnlog.store.database import Database
+from turnlog.store.event_rows import stored_json
+from turnlog.store.read import RECORD
+from turnlog.store.scan import event_pages, id_batches
+from turnlog.store.tables import definitions, events
+
+
+def _line(row: asyncpg.Record) -> Json:
+    return stored_line(row["version"], row["turn_id"], row["at"], msgspec.json.decode(stored_json(row["data"])))
+
+
+async def read_lines(database: Database, conversation_id: str, after: int, limit: int) -> list[Json]:
+    """Events as they are stored, whether or not they can be replayed."""
+    query = select(*RECORD).where(events.c.conversation_id == conversation_id, events.c.version > after)
+    return [_line(row) for row in await database.fetch(query.order_by(events.c.version).limit(limit))]
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.sealed = Checksums().sealed
+        self.conversations = self._events = 0
+        self._current: str | None = None
+        self._named: set[str] = set()
+        self._written: set[str] = set()
+
+    async def close_conversation(self, database: Database) -> list[Json]:
+        if self._current is None:
+            return []
+        lines = [self.sealed("conversation", conversationId=self._current, events=self._events)]
+        self._current, self._events, self.conversations = None, 0, self.conversations + 1
+        if new := self._named - self._written:
+            query = select(definitions).where(definitions.c.version == any_(cast(list(new), ARRAY(Text))))
+            lines += [self.sealed("definition", **row) for row in await database.fetch(query.order_by("version"))]
+        self._written |= self._named
+        self._named.clear()
+        return lines
+
+    async def add(self, database: Database, page: list[asyncpg.Record]) -> list[Json]:
+        lines = []
+        for row in page:
+            if row["conversation_id"] != self._current:
+                lines += await self.close_conversation(database)
+            self._current, self._events, line = row["conversation_id"], self._events + 1, _line(row)
+            if line["type"] == "turn.accepted":
+                self._named.add(str(line["data"].get("workflowVersion")))
+            lines.append(self.sealed("event", conversationId=self._current, **line))
+        return lines
+
+
+async def export_logs(database: Database, ids: Sequence[str] = ()) -> AsyncGenerator[list[Json]]:
+    """Each conversation as it stood at one moment. With no ids, all of them. Use `aclosing`."""
+    writer = _Writer()
+    yield [writer.sealed("start", format=FORMAT)]
+    async for batch in id_batches(database, ids):
+        async with database.transaction(snapshot=True) as snapshot:
+            async for page in event_pages(snapshot, batch):
+                yield await writer.add(snapshot, page)
+        yield await writer.close_conversation(database)
+    yield [writer.sealed("end", conversations=writer.conversations)]

@@ -1,0 +1,136 @@
+"""Stores the conversations of an export, each one whole or not at all."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import chain
+from typing import Literal, NamedTuple
+
+from turnlog.domain.errors import Invalid
+from turnlog.domain.events import Record, TurnEnded
+from turnlog.domain.evolve import evolve
+from turnlog.domain.state import Conversation
+from turnlog.engine.commands import Cancel
+from turnlog.engine.decide import decide
+from turnlog.projections.export_format import Line, read_export
+from turnlog.projections.log_lines import record_from
+from turnlog.projections.rows import Projection
+from turnlog.store.append import append
+from turnlog.store.database import Database
+from turnlog.store.definitions import save_definition
+from turnlog.store.maintenance.replay import REFUSED_ROW
+from turnlog.store.read import PAGE
+from turnlog.store.whole_logs import existing
+
+_AT_ONCE = 6
+_REASON = "The turn was unfinished when its conversation was exported."
+
+
+class Imported(NamedTuple):
+    conversation_id: str
+    outcome: Literal["imported", "cancelled", "skipped", "refused"]
+    """`cancelled` was imported with its unfinished turn ended, `skipped` was here already, `refused` is a bad log."""
+    error: str = ""
+
+
+class _NotStored(Exception):
+    """Rolls the conversation back."""
+
+
+def _pages(lines: Iterator[Line]) -> Iterator[list[Line]]:
+    """One conversation. Its last page has an event or more, and then the closing line."""
+    page = []
+    for line in lines:
+        page.append(line)
+        if line.kind == "conversation":
+            break
+        if len(page) > PAGE:
+            yield page[:-1]
+            page = page[-1:]
+    yield page
+
+
+def _first_mistake(conversation_id: str, state: Conversation | None, page: list[Line]) -> str | None:
+    projection = Projection(conversation_id, state)
+    for line in page:
+        try:
+            if line.kind == "event":
+                projection.add(record_from(line.fields))
+        except Exception as error:
+            return f"line {line.number}: {type(error).__name__}: {error}"
+    return None
+
+
+async def _store(database: Database, conversation_id: str, pages: Iterable[list[Line]]) -> bool:
+    """Whether a turn had to be cancelled."""
+    state, ending = None, list[Record]()
+    for page in pages:
+        try:
+            records = [record_from(line.fields) for line in page if line.kind == "event"]
+            if page[-1].kind == "conversation":
+                ending = _ending(conversation_id, state, records)
+            projection = await append(database, conversation_id, state, records + ending)
+        except REFUSED_ROW as error:
+            raise _NotStored(f"line {page[0].number} or later: Postgres refuses it: {error.args[0]}") from None
+        except Exception:
+            if mistake := _first_mistake(conversation_id, state, page):
+                raise _NotStored(mistake) from None
+            raise
+        if projection is None:
+            raise _NotStored("its projection is here with no log. Run `turnlog replay`, then import it again.")
+        state = projection.state
+    return bool(ending)
+
+
+def _ending(conversation_id: str, state: Conversation | None, records: list[Record]) -> list[Record]:
+    if isinstance(records[-1].event, TurnEnded):
+        return []
+    for record in records:
+        state = evolve(conversation_id, state, record)
+    if state is None or state.turn is None:
+        return []
+    return decide(conversation_id, state, Cancel(state.turn.id, _REASON), datetime.now(UTC))
+
+
+async def _import_one(database: Database, first: list[Line], rest: Iterator[list[Line]]) -> Imported:
+    conversation_id = first[0].fields["conversationId"]
+    try:
+        if first[-1].kind == "conversation":
+            cancelled = await _store(database, conversation_id, [first])
+        else:
+            async with database.transaction() as transaction:
+                cancelled = await _store(transaction, conversation_id, chain([first], rest))
+    except _NotStored as cause:
+        for _ in rest:
+            pass
+        if await existing(database, [conversation_id]):
+            return Imported(conversation_id, "skipped")
+        return Imported(conversation_id, "refused", str(cause))
+    return Imported(conversation_id, "cancelled" if cancelled else "imported")
+
+
+async def import_logs(database: Database, texts: Iterable[str]) -> AsyncIterator[Imported]:
+    """Raises Invalid at the first damaged line. The conversations before it stay."""
+    lines, storing = read_export(texts), deque[asyncio.Task[Imported]]()
+    try:
+        for line in lines:
+            overlap = 0
+            if line.kind == "definition":
+                await save_definition(database, line.fields["version"], line.fields["definition"])
+            elif line.kind == "event":
+                pages = _pages(chain([line], lines))
+                first = next(pages)
+                storing.append(asyncio.create_task(_import_one(database, first, pages)))
+                # Short conversations share the wait for a commit. A long one has yet to read its lines.
+                overlap = _AT_ONCE if first[-1].kind == "conversation" else 0
+            while len(storing) > overlap:
+                yield await storing.popleft()
+    except Invalid:
+        while storing:
+            yield await storing.popleft()
+        raise
+    finally:
+        for task in storing:
+            task.cancel()
+        await asyncio.gather(*storing, return_exceptions=True)

@@ -1,0 +1,134 @@
+"""A typed Python function as a tool: its schema, and its arguments checked and bound."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
+
+from turnlog.domain.codec import Json, encode
+from turnlog.tool import ToolContext
+from turnlog.toolbox.arguments import WrongArguments, as_json
+
+
+class Unusable(Exception):
+    """The function cannot be a tool. The text includes the remedy."""
+
+
+class _Schema(GenerateJsonSchema):
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> Json:
+        # pydantic also offers a string, with a pattern that some providers cannot compile.
+        bounds: Any = {key: float(value) for key, value in schema.items() if key in ("gt", "ge", "lt", "le")}  # type: ignore[arg-type]
+        return self.float_schema(core_schema.float_schema(**bounds))
+
+
+class _Parameter:
+    def __init__(self, field: FieldInfo) -> None:
+        self.field = field
+        self._type: TypeAdapter[Any] = TypeAdapter(field.rebuild_annotation())
+
+    def default(self) -> Any:
+        return self.field.get_default(call_default_factory=True, validated_data={})
+
+    def value(self, given: Any) -> Any:
+        try:
+            return self._type.validate_json(encode(given))
+        except ValidationError:
+            # Models send null for what they leave out, and a default need not fit its type.
+            if not self.field.is_required() and (given is None or given == self.as_json(self.default())):
+                return self.default()
+            raise
+
+    def as_json(self, value: Any) -> Any:
+        return as_json(self._type.dump_python(value, by_alias=True, round_trip=True, warnings=False))
+
+    def checked(self, given: Any) -> Any:
+        value = self.value(given)
+        checked = self.as_json(value)
+        # The run validates again. Where that would not give the same value, it must start from the model's.
+        with suppress(ValueError):
+            if self.value(checked) == value:
+                return checked
+        return given
+
+
+def _is_context(annotation: Any) -> bool:
+    wraps = get_origin(annotation) in (Annotated, Union, UnionType)
+    return annotation is ToolContext or (wraps and any(map(_is_context, get_args(annotation))))
+
+
+def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        raise Unusable(f"A model cannot fill `{parameter}`. Name each parameter.")
+    if parameter.annotation is parameter.empty:
+        raise Unusable(f"The parameter {parameter.name!r} has no type. Write one, as in `{parameter.name}: str`.")
+    notes = get_args(parameter.annotation)[1:] if get_origin(parameter.annotation) is Annotated else ()
+    described = [Field(description=note) for note in notes if isinstance(note, str)]
+    annotation = Annotated[parameter.annotation, *described, Field(alias=parameter.name)]  # type: ignore[name-defined]
+    return annotation, ... if parameter.default is parameter.empty else parameter.default
+
+
+class Function:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise Unusable("A tool cannot yield. Return its whole result.")
+        self._function = function
+        self._signature = inspect.signature(function, eval_str=True)
+        self.description = inspect.getdoc(function.func if isinstance(function, partial) else function) or ""
+        visible = [each for each in self._signature.parameters.values() if not _is_context(each.annotation)]
+        # Numbered fields, since a parameter may have a name that pydantic keeps for itself.
+        fields: dict[str, Any] = {f"field{index}": _field(each) for index, each in enumerate(visible)}
+        model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+        self.schema = model.model_json_schema(schema_generator=_Schema)
+        del self.schema["title"]
+        self._parameters = {
+            each.name: _Parameter(field) for each, field in zip(visible, model.model_fields.values(), strict=True)
+        }
+        for name, parameter in self._parameters.items():
+            if parameter.field.alias != name:
+                raise Unusable(f"The parameter {name!r} has an alias. Remove it.")
+
+    def check(self, arguments: Json) -> Json:
+        checked = self._each(arguments, _Parameter.checked)
+        for name, parameter in self._parameters.items():
+            if name not in checked:
+                # A default with no JSON form is left for `bind` to fill.
+                with suppress(ValueError):
+                    checked[name] = parameter.as_json(parameter.default())
+        return checked
+
+    def bind(self, arguments: Json, context: ToolContext) -> Callable[[], Any]:
+        values = self._each(arguments, _Parameter.value)
+        bound = self._signature.bind_partial()
+        for name in self._signature.parameters:
+            parameter = self._parameters.get(name)
+            bound.arguments[name] = values[name] if name in values else parameter.default() if parameter else context
+        return partial(self._function, *bound.args, **bound.kwargs)
+
+    def _each(self, arguments: Json, convert: Callable[[_Parameter, Any], Any]) -> Json:
+        converted = {}
+        problems = [f"{name}: no such parameter" for name in arguments if name not in self._parameters]
+        for name, parameter in self._parameters.items():
+            try:
+                if name in arguments:
+                    converted[name] = convert(parameter, arguments[name])
+                elif parameter.field.is_required():
+                    problems.append(f"{name}: missing")
+            except ValidationError as error:
+                problems += [f"{'.'.join(map(str, (name, *each['loc'])))}: {each['msg']}" for each in error.errors()]
+            except ValueError as error:
+                problems.append(f"{name}: {error}")
+        if problems:
+            raise WrongArguments(*problems)
+        return converted

@@ -1,0 +1,184 @@
+"""Checks that the parts of a well-shaped definition fit together."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+
+from turnlog.domain.codec import Json
+from turnlog.workflow.checks.output_schema import schema_problems
+from turnlog.workflow.checks.templates import Problem, condition_problems, template_problems, visible_names
+from turnlog.workflow.checks.tool_source import module_file, read_source
+from turnlog.workflow.definition import (
+    Agent,
+    Approval,
+    Definition,
+    If,
+    Loop,
+    Mcp,
+    Parallel,
+    Route,
+    Step,
+    agents_in,
+    mcp_server,
+)
+from turnlog.workflow.loading.document import Document
+from turnlog.workflow.mistakes import Mistake, Place, suggest
+from turnlog.workflow.templates import NAMES
+
+_RESERVED = NAMES | {"arguments", "self", "not", "true", "false", "none", "True", "False", "None"}
+
+
+class Rules:
+    def __init__(self, document: Document, definition: Definition) -> None:
+        self._document, self._definition, self._report = document, definition, document.report
+        self._names = visible_names(definition)
+        self._read_source = cache(read_source)
+        # With those that were dropped for a bad name, so that their uses are not reported too.
+        self._known = {section: document.keys((section,)) for section in ("agents", "mcp")}
+        self._known["routes"] = document.keys(("routes",)) or list(definition.routes)
+
+    def check(self) -> None:
+        definition = self._definition
+        for name, server in definition.mcp.items():
+            self._server(("mcp", name), server)
+        for name, agent in definition.agents.items():
+            self._agent(("agents", name), agent)
+        spellings: dict[str, str] = {}
+        for name, route in definition.routes.items():
+            self._route(("routes", name), route)
+            if (twin := spellings.setdefault(re.sub("[-_]", "", name.lower()), name)) != name:
+                self._report(("routes", name), f"The router cannot tell {name!r} from {twin!r}. Rename one.")
+        for key in ("first", "one_shot"):
+            for index, name in enumerate(getattr(definition.router, key)):
+                self._exists(("router", key, index), name, "routes", "route")
+        if definition.router.fallback is not None:
+            self._exists(("router", "fallback"), definition.router.fallback, "routes", "route")
+
+    def _exists(self, place: Place, name: str, section: str = "agents", kind: str = "agent") -> bool:
+        known = self._known[section]
+        if name not in known:
+            self._report(place, f"There is no {kind} {name!r}. {suggest(name, known, f'Add it under `{section}`.')}")
+        return name in known
+
+    def _within(self, place: Place, problems: Iterable[Problem]) -> None:
+        for line, text in problems:
+            self._report(place, text, self._document.line_in_text(place, line))
+
+    def _template(self, place: Place, source: str | None) -> None:
+        if source:
+            self._within(place, template_problems(source, self._names))
+
+    def _condition(self, place: Place, source: str | None, extra: Mapping[str, Json] = {}) -> None:
+        if source is not None:
+            self._within(place, condition_problems(source, {**self._names, **extra}))
+
+    def _server(self, place: Place, server: Mcp) -> None:
+        if bool(server.url) == bool(server.command):
+            self._report(place, "An MCP server has either `url` or `command`. Give it exactly one.")
+        elif server.url and not server.url.startswith(("http://", "https://", "${")):
+            self._report((*place, "url"), "This is not an HTTP address. Start it with http:// or https://.")
+        elif server.url and server.env:
+            self._report((*place, "env"), "`env` is for a `command`. Use `headers` with a `url`.")
+        elif server.command and server.headers:
+            self._report((*place, "headers"), "`headers` is for a `url`. Use `env` with a `command`.")
+
+    def _agent(self, place: Place, agent: Agent) -> None:
+        if place[-1] in _RESERVED:
+            self._report(place, f"{place[-1]!r} already means something in templates. Rename the agent.")
+        self._template((*place, "instructions"), agent.instructions)
+        self._template((*place, "input"), agent.input)
+        for index, name in enumerate(agent.reads or ()):
+            self._exists((*place, "reads", index), name)
+        if agent.remember and self._definition.threads == "none":
+            self._report((*place, "remember"), "`remember` needs a thread policy. Add `threads: per_agent` at the top.")
+        if agent.output is not None and agent.finish:
+            self._report((*place, "output"), "`output` and `finish` both define the answer. Keep one.")
+        for inner, text in schema_problems(agent.output) if agent.output else ():
+            self._report((*place, "output", *inner), text)
+        if agent.finish is not None:
+            if mcp_server(agent.finish) is None:
+                self._function((*place, "finish"), agent.finish)
+            else:
+                self._report((*place, "finish"), '`finish` cannot be an MCP server. Write "module:function".')
+        for index, tool in enumerate(agent.tools):
+            here, arguments = (*place, "tools", index), {}
+            if tool.use in [earlier.use for earlier in agent.tools[:index]]:
+                self._report(here, f"{tool.use!r} is listed twice. Keep one.")
+            if (server := mcp_server(tool.use)) is None:
+                arguments = self._function((*here, "use"), tool.use)
+            else:
+                self._exists((*here, "use"), server, "mcp", "MCP server")
+            if tool.approval:
+                self._condition((*here, "approval", "if"), tool.approval.if_, {"arguments": arguments})
+            elif self._document.is_blank((*here, "approval")):
+                self._report((*here, "approval"), "`approval` is empty. Write true, false, or a mapping with `if`.")
+
+    def _function(self, place: Place, use: str) -> Json:
+        """Returns what is known of the function's arguments, as a schema."""
+        module, _, name = use.partition(":")
+        folder = self._document.file.parent
+        if not all(word.isidentifier() for word in [*module.split("."), name]):
+            self._report(place, f'{use!r} names no tool. Write "module:function" or "mcp:server", with no space.')
+        elif (file := module_file(folder, module)) is None:
+            remedy = suggest(module, sorted(file.stem for file in folder.glob("*.py")), "Create it.")
+            self._report(place, f"There is no {module.replace('.', '/')}.py beside this file. {remedy}")
+        else:
+            try:
+                source = self._read_source(file)
+            except (OSError, SyntaxError, ValueError) as error:
+                text = f"This cannot be read as Python ({getattr(error, 'msg', error)}). Correct it."
+                self._document.mistakes.append(Mistake(file, getattr(error, "lineno", None) or 1, text))
+                return {}
+            if source.names is not None and name not in source.names:
+                remedy = suggest(name, source.functions, "Define it there.")
+                self._report(place, f"{file.name} has no function {name!r}. {remedy}")
+            elif (parameters := source.functions.get(name)) is not None:
+                return {"properties": {parameter: {} for parameter in parameters}}
+        return {}
+
+    def _route(self, place: Place, route: Route) -> None:
+        if len(self._definition.routes) > 1 and not route.when.strip():
+            self._report(place, f"The route {place[-1]!r} has no `when`. Say there when the router should choose it.")
+        for key in ("reply", "result", "notice"):
+            self._template((*place, key), getattr(route, key))
+        self._steps((*place, "steps"), route.steps)
+        for inner, text in self._result_problems(place, route):
+            self._report((*place, *inner), text)
+
+    def _result_problems(self, place: Place, route: Route) -> Iterator[tuple[Place, str]]:
+        if route.reply is not None:
+            if route.steps or route.result is not None:
+                yield ("reply",), "`reply` answers without `steps` or `result`. Remove them, or use `result` instead."
+            if route.produces == "plan":
+                yield ("produces",), "A `reply` never changes the plan. Remove `produces`."
+            if not route.reply.strip():
+                yield ("reply",), "The reply is blank. Write the answer."
+        elif not route.steps:
+            yield (), "There is nothing to run. Add `steps`, such as [helper], or a fixed `reply`."
+        elif not (route.result or "").strip():
+            if route.result is not None or not isinstance(route.steps[-1], str):
+                yield ("result",), "No agent's output is the result. Add `result`, with an agent's name or a template."
+        elif re.fullmatch(r"[A-Za-z][\w-]*", result := (route.result or "").strip(), re.ASCII):
+            if self._exists((*place, "result"), result) and result not in agents_in(route.steps):
+                yield ("result",), f"{result!r} does not run in this route. Add it to `steps`, or name one that does."
+        elif re.fullmatch(r"\w+(\.\w+)+", result) and result.partition(".")[0] in self._names:
+            yield ("result",), f'{result!r} would be the answer word for word. Write "{{{{ {result} }}}}".'
+
+    def _steps(self, place: Place, steps: Sequence[Step]) -> None:
+        for index, step in enumerate(steps):
+            here = (*place, index)
+            match step:
+                case str():
+                    self._exists(here, step)
+                case Parallel():
+                    for number, branch in enumerate(step.parallel):
+                        self._steps((*here, "parallel", number), branch)
+                case Loop():
+                    self._steps((*here, "loop"), step.loop)
+                    self._condition((*here, "until"), step.until)
+                case If():
+                    self._condition((*here, "if"), step.if_)
+                    self._steps((*here, "then"), step.then)
+                    self._steps((*here, "else"), step.else_)
+                case Approval():
+                    self._template((*here, "approval"), step.approval)

@@ -1,0 +1,75 @@
+"""Finds what is wrong with the JSON Schema of an agent's `output`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from turnlog.domain.codec import Json
+from turnlog.workflow.mistakes import Place, closest
+
+_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_NESTED = (
+    *("items", "prefixItems", "additionalItems", "contains", "additionalProperties", "propertyNames"),
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "unevaluatedItems", "unevaluatedProperties"),
+)
+_KEYWORDS = {
+    *Draft202012Validator.VALIDATORS,
+    *_MAPS,
+    *_NESTED,
+    *("$schema", "$id", "$anchor", "$dynamicAnchor", "$comment", "title", "description", "default", "examples"),
+    *("example", "deprecated", "readOnly", "writeOnly", "minContains", "maxContains", "dependencies"),
+    *("contentEncoding", "contentMediaType", "contentSchema", "discriminator"),
+}
+
+
+def schema_problems(schema: Json) -> Iterator[tuple[Place, str]]:
+    dialect: Any = Draft202012Validator
+    if isinstance(schema.get("$schema"), str):
+        dialect = validator_for(schema, dialect)
+    errors = list(dialect(dialect.META_SCHEMA, format_checker=dialect.FORMAT_CHECKER).iter_errors(schema))
+    for error in errors:
+        cause = best_match([error])
+        remedy = 'Write the type "null" in quotes.' if cause.instance is None else "Correct it."
+        yield tuple(cause.absolute_path), f"This is not valid JSON Schema ({cause.message}). {remedy}"
+    for place, part in _subschemas(schema, ()):
+        # JSON Schema ignores a keyword that it does not know, so a typo would let every answer through.
+        for key in part:
+            if key not in _KEYWORDS and not key.startswith("x-"):
+                meant = closest(key, _KEYWORDS)
+                remedy = f"Did you mean {meant!r}?" if meant else "Put fields under `properties`, and text in quotes."
+                yield (*place, key), f"JSON Schema has no keyword {key!r}. {remedy}"
+        for key in ("$ref", "$dynamicRef"):
+            if not isinstance(target := part.get(key), str):
+                continue
+            if not target.startswith("#"):
+                yield (*place, key), f"{target!r} is outside this schema and is never fetched. Copy it under `$defs`."
+            elif not errors and not _resolves(schema, target):
+                yield (*place, key), f"{target!r} points at nothing. Define it under `$defs`."
+
+
+def _resolves(schema: Json, target: str) -> bool:
+    try:
+        Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(target)
+    except (Unresolvable, ValueError, TypeError):
+        return False
+    return True
+
+
+def _subschemas(schema: Any, place: Place) -> Iterator[tuple[Place, Json]]:
+    if isinstance(schema, list):
+        for index, item in enumerate(schema):
+            yield from _subschemas(item, (*place, index))
+    elif isinstance(schema, dict):
+        yield place, schema
+        for key, value in schema.items():
+            if key in _NESTED:
+                yield from _subschemas(value, (*place, key))
+            elif key in _MAPS and isinstance(value, dict):
+                for name, item in value.items():
+                    yield from _subschemas(item, (*place, key, name))

@@ -1,0 +1,1 @@
+"""Reads workflow files into definitions."""

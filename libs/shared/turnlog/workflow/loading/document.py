@@ -1,0 +1,190 @@
+"""A YAML file as JSON data, with the line of every value."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
+
+from turnlog.domain.codec import clean
+from turnlog.workflow.mistakes import Mistake, Place
+
+_MOST_VALUES = 100_000
+_DEEPEST = 60
+_SWITCHES = ("yes", "no", "on", "off")
+_TAG = "tag:yaml.org,2002:"
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class Document:
+    """`data` is None if the file cannot be parsed."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.mistakes: list[Mistake] = []
+        self.data: dict[str, Any] | None = None
+        self._nodes: dict[Place, tuple[int, Node]] = {}
+        self._spoiled: list[Place] = []
+        self._yaml = YAML(typ="safe", pure=True)
+        try:
+            source = file.read_bytes()
+            self._read([root for root in self._yaml.compose_all(source) if root.tag != f"{_TAG}null"])
+        except OSError as error:
+            self._note(1, f"The file cannot be read ({error.strerror}). Check its path and permissions.")
+        except ReaderError as error:
+            line = source[: error.position].count(b"\n") + 1
+            self._note(line, "The file holds something that is not UTF-8 text. Remove it, or save the file as UTF-8.")
+        except MarkedYAMLError as error:
+            self._note(*_syntax_mistake(error, source))
+        except (YAMLError, AssertionError, ValueError) as error:
+            self._note(1, f"This is not valid YAML ({error}). Correct it.")
+        except (_TooLarge, RecursionError):
+            self._note(1, "The file nests too deeply or expands too far. Look for an alias inside its own anchor.")
+
+    def line(self, place: Place) -> int:
+        """Parts of `place` that a short form leaves out of the file are passed over."""
+        found = self._nodes.get(self._written(place))
+        return found[0] if found else 1
+
+    def line_in_text(self, place: Place, line: int) -> int:
+        """The file's line for that line of the text at `place`."""
+        found = self._nodes.get(self._written(place))
+        if found and isinstance(found[1], ScalarNode) and found[1].style == "|":
+            return int(found[1].start_mark.line) + 1 + line
+        return self.line(place)
+
+    def text(self, place: Place) -> str:
+        """A scalar as it was typed: `1.10`, not 1.1."""
+        return str(self._nodes[self._written(place)][1].value)
+
+    def is_blank(self, place: Place) -> bool:
+        """The key is there, with nothing after it."""
+        return self._written(place)[-1:] == place[-1:] and self.text(place) == ""
+
+    def keys(self, place: Place) -> list[str]:
+        return [str(known[-1]) for known in self._nodes if known and known[:-1] == place]
+
+    def moved(self, old: Place, new: Place) -> None:
+        for place in [place for place in self._nodes if place[: len(old)] == old]:
+            self._nodes[new + place[len(old) :]] = self._nodes.pop(place)
+        for length in range(1, len(new)):
+            self._nodes.setdefault(new[:length], self._nodes[new])
+
+    def report(self, place: Place, text: str, line: int | None = None) -> None:
+        """Ignored in or around a spoiled value, where it would only be an echo of the first mistake."""
+        here = self._written(place)
+        if not any(here[: len(spoiled)] == spoiled[: len(here)] for spoiled in self._spoiled if here):
+            self._note(line or self.line(place), text)
+
+    def spoil(self, place: Place, text: str) -> None:
+        """Report a value that is unusable, so that the rest of the file is checked without it."""
+        here = self._written(place)
+        if not any(here[: len(spoiled)] == spoiled for spoiled in self._spoiled):
+            self._note(self.line(place), text)
+            self._spoiled.append(here)
+
+    def _written(self, place: Place) -> Place:
+        found: Place = ()
+        for part in place:
+            if (*found, part) in self._nodes:
+                found = (*found, part)
+        return found
+
+    def _note(self, line: int, text: str) -> None:
+        self.mistakes.append(Mistake(self.file, line, text))
+
+    def _read(self, roots: list[Node]) -> None:
+        if len(roots) > 1:
+            self._note(roots[1].start_mark.line + 1, "A second YAML document starts. Keep one workflow in a file.")
+        if roots and isinstance(roots[0], MappingNode):
+            self.data = self._value(roots[0], (), roots[0].start_mark.line + 1) or {}
+        else:
+            self._note(1, "The file holds no workflow. Write keys such as `agents:` and `steps:`.")
+
+    def _value(self, node: Node, place: Place, line: int) -> Any:
+        self._nodes[place] = (line, node)
+        if len(place) > _DEEPEST or len(self._nodes) > _MOST_VALUES:
+            raise _TooLarge
+        if isinstance(node, SequenceNode):
+            return [self._value(item, (*place, i), item.start_mark.line + 1) for i, item in enumerate(node.value)]
+        if not isinstance(node, MappingNode):
+            return self._scalar(node, place)
+        if not all(isinstance(key, ScalarNode) for key, _ in node.value):
+            condition = place[-1:] in (("until",), ("if",))
+            remedy = "Write a condition without the braces." if condition else "Put the text in quotes."
+            self.spoil(place, f"YAML reads {{{{ }}}} as a mapping. {remedy}")
+            return None
+        return {key: self._value(item, (*place, key), at) for key, (at, item) in self._entries(node).items()}
+
+    def _entries(self, node: Node) -> dict[str, tuple[int, Node]]:
+        own: dict[str, tuple[int, Node]] = {}
+        merged: dict[str, tuple[int, Node]] = {}
+        for key, item in node.value:
+            name, line = _text(str(key.value)), key.start_mark.line + 1
+            if key.tag == f"{_TAG}merge":
+                for source in item.value if isinstance(item, SequenceNode) else [item]:
+                    if isinstance(source, MappingNode):
+                        merged = self._entries(source) | merged
+                    else:
+                        self._note(line, "`<<` merges only mappings. Give it an alias of one, such as *defaults.")
+            elif name in own:
+                self._note(line, f"The key {name!r} is already on line {own[name][0]}. Remove or rename one.")
+            else:
+                own[name] = (line, item)
+        return merged | own
+
+    def _scalar(self, node: Any, place: Place) -> Any:
+        kind = str(node.tag).removeprefix(_TAG)
+        if place[0] == "inputs" and len(place) == 2 and not node.style and node.value.lower() in _SWITCHES:
+            # As text, `no` would hold in a condition; as false, it would not be Norwegian.
+            self.spoil(place, f"`{node.value}` could be text or a truth value. Write true or false, or use quotes.")
+        # JSON has no dates, and 01234 is a code whose zero matters.
+        if kind in ("str", "timestamp", "value", "merge") or re.fullmatch(r"0\d+", node.value):
+            return _text(node.value)
+        if kind not in ("null", "bool", "int", "float"):
+            self.spoil(place, f"YAML reads {kind!r} as a tag. Put the text in quotes; in a condition, write `not`.")
+            return None
+        try:
+            value = self._yaml.constructor.construct_object(node)
+        except (ValueError, KeyError, IndexError):
+            return node.value
+        if isinstance(value, float) and not math.isfinite(value):
+            self.spoil(place, f"{node.value} is not a finite number. Write one, or put the text in quotes.")
+            return None
+        return value
+
+
+def _text(value: str) -> str:
+    # A tool that writes JSON escapes an emoji as two surrogates, which the parser leaves apart.
+    return str(clean(value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
+
+
+def _syntax_mistake(error: MarkedYAMLError, source: bytes) -> tuple[int, str]:
+    unclosed = any(
+        word in (error.context or "") for word in ("quoted scalar", "flow sequence", "flow map", "simple key")
+    )
+    mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
+    lines = source.splitlines()
+    text = b"".join(lines[mark.line : mark.line + 1])
+    # A no-break space makes a key read as text, and the parser notices only on the next line.
+    for number in range(max(mark.line - 1, 0), min(mark.line + 1, len(lines))):
+        if re.search(rb"(^ *|:|-)\xc2\xa0", lines[number]):
+            return number + 1, "A no-break space stands where YAML needs a plain one. Type the space again."
+    if b"```" in text:
+        remedy = "Remove the Markdown fence."
+    elif b"\t" in text:
+        remedy = "Use spaces, not tabs."
+    elif b"{{" in text or b"{%" in text:
+        remedy = "Put a template in quotes, and write a condition without braces."
+    elif unclosed:
+        remedy = "Close the quote or bracket that opens here, and put a colon and a space after each key."
+    else:
+        remedy = "Check the indentation, and put text that holds ': ' or starts with a symbol in quotes."
+    return mark.line + 1, f"This is not valid YAML ({error.problem}). {remedy}"
