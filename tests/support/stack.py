@@ -84,6 +84,7 @@ class Stack:
             self.postgres = self._exit.enter_context(Postgres(self.directory / "postgres"))
             self.nats = self._exit.enter_context(Nats(self.directory / "nats"))
             self._exit.callback(lambda: [service.kill() for service in self.services])
+            self.before_start()
             asyncio.run(upgrade(DatabaseSettings(database_url=self.postgres.url)))
             self.key = self.new_key("acme")
             self.gateway, self.orchestrator, self.worker = map(self._launch, ("gateway", "orchestrator", "worker"))
@@ -92,6 +93,9 @@ class Stack:
             self.api = self.client()
             self._exit = self._exit.pop_all()
         return self
+
+    def before_start(self):
+        """For a subclass: the model, Postgres and NATS run, but the database is empty and no service has started."""
 
     def __exit__(self, *_):
         self._exit.close()
