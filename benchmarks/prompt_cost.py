@@ -10,14 +10,14 @@ from pathlib import Path
 from benchmarks.seed_logs import seed
 from tests.support.stack import Postgres
 from turnlog.context.budget import prompt_tokens
-from turnlog.context.memory import Script
-from turnlog.context.prompts import agent_prompt
+from turnlog.context.recall import recall
+from turnlog.context.step_prompt import StepPrompt
+from turnlog.context.turn_setup import TurnSetup
 from turnlog.engine.commands import Advance, StartTurn
 from turnlog.engine.decide import decide
-from turnlog.projections.rows import Projection
 from turnlog.settings import DatabaseSettings
 from turnlog.store.database import open_pool
-from turnlog.store.queries.memory import load_memory
+from turnlog.store.queries.completed_turns import StoredTurns
 from turnlog.store.read import load
 from turnlog.workflow.loading.catalog import read_workflows
 from turnlog_migrations.upgrade import upgrade
@@ -37,15 +37,15 @@ async def row(database, file, budget, turns):
     [definition] = (found.definition for found in read_workflows(file)[0].values())
     [id_] = await seed(database, "bench", 1, turns, workflow=file)
     state = await load(database, id_)
-    script = Script(definition, await load_memory(database, state, definition))
-    for input_ in StartTurn(str(uuid.uuid4()), "Once more.", definition), Advance():
-        state = Projection(id_, state, decide(id_, state, input_, datetime.now(UTC), script)).state
+    setup = TurnSetup(definition, await recall(StoredTurns(database, state), state, definition))
+    for command in StartTurn(str(uuid.uuid4()), "Once more.", definition), Advance():
+        state = decide(id_, state, command, datetime.now(UTC), setup).state
     loads, builds = [], []
     for _ in range(RUNS):
         start = time.perf_counter()
-        await load_memory(database, state, definition)
+        await recall(StoredTurns(database, state), state, definition)
         loads.append((loaded := time.perf_counter()) - start)
-        prompt = agent_prompt(script, state, state.turn, *state.turn.steps.values())
+        prompt = StepPrompt(setup, state, state.turn, *state.turn.steps.values()).messages()
         builds.append(time.perf_counter() - loaded)
     times = (f"{min(each) * 1000:.1f} ms" for each in (loads, builds))
     return [f"{budget:,}", f"{turns:,}", f"{prompt_tokens(prompt):,}", *times]

@@ -1,17 +1,19 @@
-"""Large logs, made by the pure core with no model and written straight to Postgres."""
+"""Large logs, made by the engine with no model and written straight to Postgres."""
 
 import uuid
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from turnlog.context.memory import Memory, Script
+from turnlog.context.memory import Memory
+from turnlog.context.turn_setup import TurnSetup
+from turnlog.domain.calls import RouterKey
 from turnlog.domain.events import ConversationCreated
-from turnlog.domain.outcomes import Reply
+from turnlog.domain.outcomes import Replied, Reply
 from turnlog.domain.usage import Usage
 from turnlog.engine.commands import Advance, Create, Report, StartTurn
 from turnlog.engine.decide import decide
-from turnlog.engine.pending import ROUTER, pending
+from turnlog.engine.pending import pending
 from turnlog.projections.rows import Projection
 from turnlog.store.append import put_rows
 from turnlog.store.definitions import save_definition
@@ -24,14 +26,17 @@ EVENTS_AT_ONCE = 2000
 
 
 def _turn(definition, projection, number, chars):
-    """The inputs of one turn. Each follows from the state that the one before has left."""
+    """The commands of one turn. Each follows from the state that the one before has left."""
     turn_id, routes = str(uuid.uuid4()), list(definition.routes)
     yield StartTurn(turn_id, f"Message {number}: change the plan.", definition)
     yield Advance()
     while projection.state.turn:
-        key = next(iter(pending(projection.state.turn)))
-        text = routes[number % len(routes)] if key == ROUTER else uuid.uuid4().bytes.hex(" ", 3) * (chars // 37 + 1)
-        yield Report(turn_id, key, 0, Reply(text[:chars], usage=Usage(900, 0, 200), provider="openai", model="agent"))
+        key = pending(projection.state.turn)[0]
+        text = (
+            routes[number % len(routes)] if key == RouterKey() else uuid.uuid4().bytes.hex(" ", 3) * (chars // 37 + 1)
+        )
+        reply = Reply(text[:chars], usage=Usage(900, 0, 200), provider="openai", model="agent")
+        yield Report(turn_id, key, 0, Replied(reply))
 
 
 async def _write(database, rows):
@@ -48,11 +53,11 @@ async def seed(database, owner, conversations, turns, user=None, workflow=BENCH,
     """
     [definition] = (found.definition for found in read_workflows(workflow)[0].values())
     await save_definition(database, definition.version, definition.stored)
-    script, rows = Script(definition, Memory()), defaultdict(list)
+    setup, rows = TurnSetup(definition, Memory()), defaultdict(list)
     ids = [str(uuid.uuid4()) for _ in range(conversations)]
 
-    def apply(projection, input_):
-        for r in decide(projection.id, projection.state, input_, datetime.now(UTC) - age, script):
+    def apply(projection, command):
+        for r in decide(projection.id, projection.state, command, datetime.now(UTC) - age, setup).records:
             projection.add(r)
             rows["events"].append(event_row(projection.id, r))
 
@@ -62,8 +67,8 @@ async def seed(database, owner, conversations, turns, user=None, workflow=BENCH,
         for number in range(turns):
             if len(rows["events"]) > EVENTS_AT_ONCE:
                 await _write(database, rows)
-            for input_ in _turn(definition, projection, number, chars):
-                apply(projection, input_)
+            for command in _turn(definition, projection, number, chars):
+                apply(projection, command)
             for table in list(projection.rows):
                 rows[table] += projection.rows.pop(table).values()
         rows["conversations"].append(projection.head)

@@ -7,10 +7,11 @@ import typer
 from turnlog.bus.live.notices import announce
 from turnlog.bus.live.text_so_far import text_so_far
 from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import no_conversation
-from turnlog.domain.state import Conversation, Turn
+from turnlog.domain.turns import Turn
+from turnlog.engine.change import Change
 from turnlog.engine.commands import Cancel
-from turnlog.projections.change import Outcome
 from turnlog.store.database import Database
 from turnlog.store.log import Log
 from turnlog.store.queries.turn_list import conversation_of_turn
@@ -34,9 +35,9 @@ async def _find(database: Database, id_: str) -> tuple[Conversation, Turn | None
 async def _end(database: Database, conversation_id: str, turn: Turn) -> bool:
     async with open_queue() as queue:
 
-        async def notify(outcome: Outcome) -> None:
+        async def notify(change: Change) -> None:
             if isinstance(queue, Queue):
-                await announce(queue, outcome)
+                await announce(queue, change)
             else:
                 note(f"{queue.error}. The turn has ended, but a call in flight was not told to stop.")
 

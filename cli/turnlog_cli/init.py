@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from turnlog.domain.errors import Invalid
-from turnlog.workflow.definition import NAME_PATTERN, NAME_RULE
 from turnlog.workflow.editor_schema import editor_schema
+from turnlog.workflow.fields import NAME_PATTERN, NAME_RULE
 from turnlog_cli.terminal import command_line, printable
 
 app = command_line()

@@ -10,6 +10,7 @@ from turnlog.bus.live.workers import LiveWorkers
 from turnlog.bus.messages import ClaimRequest, Presence
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain import codec
+from turnlog.domain.calls import RouterKey
 from turnlog.domain.codec import Json
 from turnlog.engine.commands import Claim
 from turnlog.store.database import Database
@@ -26,7 +27,7 @@ app = command_line()
 async def _orchestrator_answers(bus: Bus) -> bool:
     """A claim on no conversation changes nothing, and only an orchestrator that reaches Postgres answers it."""
     nothing = str(uuid.uuid4())
-    request = codec.encode(ClaimRequest(nothing, Claim(nothing, "", "")))
+    request = codec.encode(ClaimRequest(nothing, Claim(nothing, RouterKey(), "")))
     try:
         return bool((await bus.client.request(subjects.CLAIMS, request, _ANSWER_SECONDS)).data)
     except OUTAGES:
@@ -47,11 +48,11 @@ def _agents(depths: dict[str, tuple[int, int]], queued: list[subjects.Queued], w
 
 
 async def _look(database: Database, queue: Queue) -> Json:
-    roster = LiveWorkers()
-    await roster.listen(queue.bus)
+    live_workers = LiveWorkers()
+    await live_workers.listen(queue.bus)
     answers, _ = await asyncio.gather(_orchestrator_answers(queue.bus), asyncio.sleep(_ROLL_CALL_SECONDS))
     await queue.declare()
-    depths, queued, workers = await queue.depths(), await queue.contents(), roster.workers()
+    depths, queued, workers = await queue.depths(), await queue.contents(), live_workers.workers()
     agents, inbox = _agents(depths, queued, workers), sum(not subject.is_job for subject in queued)
     problems = [] if answers else ["No orchestrator answers, so no turn can go on. Start `turnlog orchestrator`."]
     problems += [] if workers else ["No worker is running. Start `turnlog worker`."]

@@ -6,9 +6,10 @@ from typing import Annotated, get_args
 import asyncpg
 import typer
 
+from turnlog.domain.calls import CallKey, ToolKey
 from turnlog.domain.codec import Json, clean
 from turnlog.domain.errors import Invalid, Unavailable
-from turnlog.domain.state import Turn, TurnStatus
+from turnlog.domain.turns import Turn, TurnStatus
 from turnlog.durations import duration
 from turnlog.engine.pending import pending
 from turnlog.store.database import Database
@@ -33,16 +34,18 @@ def _moment(text: str) -> datetime:
         raise Invalid("option.invalid", error) from None
 
 
+def _awaited_call(turn: Turn, call: CallKey) -> Json:
+    tool = turn.steps[call.step_id].tool_call(call).name if isinstance(call, ToolKey) else None
+    kind = "model" if tool is None else "tool"
+    return {"kind": kind, "agent": turn.agent_of(call), "tool": tool, "call": str(call), "claims": turn.attempt(call)}
+
+
 def _awaited(turn: Turn) -> list[Json]:
-    awaited: list[Json] = [
-        {"kind": "tool" if call.tool else "model", "agent": call.agent, "tool": call.tool and call.tool.name}
-        | {"call": key, "claims": turn.attempt(key)}
-        for key, call in pending(turn).items()
-    ]
-    awaited += [
-        {"kind": "approval", "approvalId": a.request.approval_id, "expiresAt": a.request.expires_at}
-        for a in turn.open_approvals
-    ]
+    awaited = [_awaited_call(turn, call) for call in pending(turn)]
+    for wait in turn.open_waits:
+        awaited.append(
+            {"kind": "approval", "approvalId": wait.request.approval_id, "expiresAt": wait.request.expires_at}
+        )
     return awaited or [{"kind": "orchestrator"}]
 
 

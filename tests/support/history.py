@@ -1,11 +1,13 @@
-"""A conversation with no servers: inputs go through `decide`, and the records are kept."""
+"""A conversation with no servers: commands go through `decide`, and the records are kept."""
 
 from datetime import UTC, datetime, timedelta
 
-from turnlog.context.memory import Memory, Script
+from turnlog.context.memory import Memory
+from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain.events import ApprovalDecided, ConversationCreated
 from turnlog.domain.ids import derived_id
-from turnlog.domain.outcomes import Reply
+from turnlog.domain.messages import ToolResult
+from turnlog.domain.outcomes import Failed, Failure, Replied, Reply, Returned
 from turnlog.engine.commands import Advance, Create, Decide, Report, StartTurn
 from turnlog.engine.decide import decide
 from turnlog.engine.pending import pending
@@ -13,6 +15,7 @@ from turnlog.projections.rows import Projection
 from turnlog.workflow.definition import Definition
 
 ID = derived_id("conversation")
+OUTCOMES = {Reply: Replied, Failure: Failed, ToolResult: Returned}
 
 
 class History:
@@ -20,13 +23,15 @@ class History:
 
     def __init__(self, **workflow):
         self.definition = Definition.model_validate({"name": "test", **workflow})
+        self.setup = TurnSetup(self.definition, Memory())
         self.now, self.state, self.records = datetime(2030, 1, 1, tzinfo=UTC), None, []
         self.head, self.rows = {}, {}
         self.when(Create(ConversationCreated("acme", "test", "session")))
 
-    def when(self, input_):
+    def when(self, command):
         """The types of the events that follow."""
-        records = decide(ID, self.state, input_, self.now, Script(self.definition, Memory()))
+        self.last_change = decide(ID, self.state, command, self.now, self.setup)
+        records = self.last_change.records
         projection = Projection(ID, self.state, records)
         self.state, self.records = projection.state, self.records + records
         self.head |= projection.head
@@ -50,12 +55,13 @@ class History:
         self.when(Advance())
         return self
 
-    def report(self, call=None, **outcome):
-        call = call or next(iter(self.pending))
-        return Report(self.turn.id, call, self.turn.attempt(call), **(outcome or {"reply": Reply("text")}))
+    def report(self, answer=None, call=None):
+        """`answer` is a Reply, a Failure or a ToolResult."""
+        answer, call = answer or Reply("text"), call or self.pending[0]
+        return Report(self.turn.id, call, self.turn.attempt(call), OUTCOMES[type(answer)](answer))
 
     def decision(self, approve=True, **fields):
-        approval_id = next(reversed(self.turn.approvals))
+        approval_id = list(self.turn.waits)[-1]
         return Decide(self.turn.id, ApprovalDecided(approval_id, approve, owner="acme", **fields))
 
     def wait(self, **delta):

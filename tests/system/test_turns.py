@@ -78,7 +78,12 @@ def test_the_stream_tells_the_turn_in_order(trip):
     turn = trip.turn(events[0].data["turnId"])
     assert texts(events) == outputs(turn)
     usage = {"input": 20, "cached": 4, "output": 10}
-    assert events[-1].data == {"status": "completed", "version": trip.read()["version"], "usage": usage}
+    ended_at = turn["steps"][-1]["endedAt"]
+    assert events[-1].data == {"status": "completed", "version": turn["version"], "usage": usage, "at": ended_at}
+    starts, ends = ([event.data for event in events if event.name == name] for name in step[::2])
+    assert [(start["at"], end["at"], end["usage"]) for start, end in zip(starts, ends, strict=True)] == [
+        (each["startedAt"], each["endedAt"], each["usage"]) for each in turn["steps"]
+    ]
     assert turn["usage"] == trip.read()["usage"] == usage
 
 

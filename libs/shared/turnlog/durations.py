@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pydantic import TypeAdapter
 
-from turnlog.workflow.definition import Seconds
+from turnlog.workflow.fields import Seconds
 
 
 def duration(text: str) -> timedelta | None:

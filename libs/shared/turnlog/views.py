@@ -8,7 +8,10 @@ from pydantic.alias_generators import to_camel
 
 from turnlog.domain.codec import Json
 from turnlog.domain.events import Produces
-from turnlog.domain.state import StepStatus, TurnStatus
+from turnlog.domain.steps import StepStatus
+from turnlog.domain.turns import TurnStatus
+
+ApprovalStatus = Literal["open", "approved", "refused", "expired", "closed"]
 
 
 class View(BaseModel):
@@ -110,7 +113,7 @@ class ApprovalView(View):
     arguments: Json | None
     by: Literal["anyone", "owner"]
     expires_at: datetime
-    status: Literal["open", "approved", "refused", "expired", "closed"]
+    status: ApprovalStatus
     approve: bool | None
     feedback: str | None
     decided_by: Decider | None

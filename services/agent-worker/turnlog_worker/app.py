@@ -14,8 +14,8 @@ from turnlog.bus.live.workers import PRESENCE_SECONDS
 from turnlog.bus.messages import Abort, Backlog, Control, Presence, Resend, RollCall
 from turnlog.bus.queue.consumer import Consumer
 from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.calls import ROUTER
 from turnlog.domain.errors import Invalid
-from turnlog.engine.pending import ROUTER
 from turnlog.lifecycle import Shutdown, repeating
 from turnlog.settings import NatsSettings, WorkflowSettings
 from turnlog.telemetry.metrics import RUNNING_CALLS

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import msgspec
+import structlog
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import OUTAGES
-from turnlog.bus.messages import Abort, ClaimAnswer, ClaimRequest, Job, Result
+from turnlog.bus.messages import Abort, ClaimAnswer, ClaimRequest, Result
 from turnlog.bus.queue.consumer import Delivery, NotOurs
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain import codec
 from turnlog.domain.errors import Unavailable
-from turnlog.domain.jobs import ToolRun
+from turnlog.domain.jobs import Job, ToolRun
 from turnlog.engine.commands import Claim, Report
 from turnlog_worker.calls import Calls
 from turnlog_worker.measures import measure
@@ -23,6 +24,7 @@ from turnlog_worker.measures import measure
 _RETRY_SECONDS = 0.25
 _REMEMBERED_ABORTS = 1000
 _decode_job = msgspec.json.Decoder(Job).decode
+log = structlog.get_logger()
 
 
 @dataclass(eq=False, slots=True)
@@ -66,12 +68,17 @@ class Jobs:
         if job.delay:
             await asyncio.sleep(job.delay)
         started_at = datetime.now(UTC)
-        report = await self._calls.run(job, running.attempt)
-        measure(job, report, started_at)
-        return report
+        outcome = await self._calls.run(job, running.attempt)
+        measure(job, outcome, started_at)
+        return Report(job.turn_id, job.call, running.attempt, outcome)
 
     async def on_delivery(self, delivery: Delivery) -> None:
-        job = _decode_job(delivery.data)
+        try:
+            job = _decode_job(delivery.data)
+        except msgspec.DecodeError:
+            # It is from another version of turnlog. The sweeper queues the call again.
+            log.warning("message.unreadable", subject=delivery.subject)
+            return
         running = _Running(job, asyncio.timeout(None))
         of_turn = self._running.setdefault(job.turn_id, set())
         try:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import Bus
-from turnlog.bus.messages import PIECE_CHARS, Job
-from turnlog.projections.updates import LiveText
+from turnlog.bus.messages import PIECE_CHARS
+from turnlog.domain.calls import ModelKey
+from turnlog.domain.jobs import Job
+from turnlog.projections.turn_stream import LiveText
 from turnlog_worker.model.client import OnText
 
 TICK_SECONDS = 0.05
@@ -17,6 +19,7 @@ TICK_SECONDS = 0.05
 @dataclass(eq=False, slots=True)
 class _Stream:
     job: Job
+    call: ModelKey
     attempt: int
     pieces: list[str] = field(default_factory=list)
     sent_pieces: int = 0
@@ -34,9 +37,9 @@ class LiveTexts:
         self._tasks: set[asyncio.Task[None]] = set()
 
     @contextmanager
-    def stream(self, job: Job, attempt: int) -> Iterator[OnText]:
+    def stream(self, job: Job, call: ModelKey, attempt: int) -> Iterator[OnText]:
         """What is unsent at the end is dropped: the result carries the whole text."""
-        stream = _Stream(job, attempt)
+        stream = _Stream(job, call, attempt)
 
         def on_text(text: str) -> asyncio.Future[None]:
             stream.pieces.append(text)
@@ -85,7 +88,6 @@ class LiveTexts:
             job, text, offset = stream.job, "".join(stream.pieces[stream.sent_pieces :]), stream.sent_chars
             stream.sent_pieces, stream.sent_chars = len(stream.pieces), offset + len(text)
             for start in range(0, len(text) + 1, PIECE_CHARS):
-                live = LiveText(
-                    job.turn_id, job.call, stream.attempt, offset + start, text[start : start + PIECE_CHARS]
-                )
+                piece = text[start : start + PIECE_CHARS]
+                live = LiveText(job.turn_id, stream.call, stream.attempt, offset + start, piece)
                 await self._bus.send(subjects.live(job.conversation_id), live)

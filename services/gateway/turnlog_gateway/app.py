@@ -10,29 +10,25 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from turnlog.domain.errors import TurnlogError
-from turnlog_gateway.bodies import no_object
-from turnlog_gateway.door import Door
-from turnlog_gateway.gateway import Gateway
-from turnlog_gateway.openapi import complete
-from turnlog_gateway.problems import handle_problem
-from turnlog_gateway.routes import (
-    agui,
-    asyncapi,
-    chat_completions,
-    conversations,
-    health,
-    runs,
-    sessions,
-    turns,
-    web,
-    workflows,
-)
+from turnlog_gateway.api import health, pages
+from turnlog_gateway.api.agui import routes as agui
+from turnlog_gateway.api.asyncapi import routes as asyncapi
+from turnlog_gateway.api.openai import routes as openai
+from turnlog_gateway.api.rest import conversations, runs, sessions, turns, workflows
+from turnlog_gateway.api.text import routes as text
+from turnlog_gateway.auth.callers import Authenticator
+from turnlog_gateway.conversations.backend import Backend
+from turnlog_gateway.http.bodies import no_object
+from turnlog_gateway.http.openapi import complete
+from turnlog_gateway.http.problems import handle_problem
+from turnlog_gateway.http.request_guard import RequestGuard
+from turnlog_gateway.settings import GatewaySettings
 
 
 class _App(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
         stack = super().build_middleware_stack()
-        if not (origins := self.state.gateway.settings.cors_origins):
+        if not (origins := self.state.cors_origins):
             return stack
         # Outside all else, so that a page can read every refusal, and a 500 too.
         return CORSMiddleware(
@@ -53,7 +49,7 @@ async def _handle_invalid(request: Request, error: Any) -> Response:
     return await handle_problem(request, no_object(error) or error)
 
 
-def create_app(gateway: Gateway) -> FastAPI:
+def create_app(backend: Backend, authenticator: Authenticator, settings: GatewaySettings) -> FastAPI:
     app = _App(
         title="turnlog",
         version=version("turnlog"),
@@ -64,11 +60,11 @@ def create_app(gateway: Gateway) -> FastAPI:
         # FastAPI's own spans hold the query string, which can be a user's message.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.gateway = gateway
-    for routes in (turns, conversations, runs, sessions, workflows, chat_completions, agui, health, asyncapi, web):
+    app.state.backend, app.state.cors_origins = backend, settings.cors_origins
+    for routes in (turns, conversations, runs, sessions, workflows, openai, agui, health, asyncapi, text, pages):
         app.include_router(routes.router)
     for kind in (TurnlogError, HTTPException, Exception):
         app.add_exception_handler(kind, handle_problem)
     app.add_exception_handler(RequestValidationError, _handle_invalid)
-    app.add_middleware(Door, gateway=gateway)
+    app.add_middleware(RequestGuard, backend=backend, authenticator=authenticator, cors_origins=settings.cors_origins)
     return app

@@ -18,9 +18,10 @@ from turnlog.store.schema import open_database
 from turnlog.workflow.definition import Definition
 from turnlog.workflow.loading.catalog import load_catalog
 from turnlog_gateway.app import create_app
-from turnlog_gateway.gateway import Gateway
-from turnlog_gateway.hub import CHECK_SECONDS
+from turnlog_gateway.auth.callers import Authenticator
+from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.settings import GatewaySettings
+from turnlog_gateway.streaming.subscriptions import CHECK_SECONDS
 
 log = structlog.get_logger()
 
@@ -45,25 +46,25 @@ def _definitions() -> dict[str, Definition]:
     return {name: workflow.definition for name, workflow in load_catalog(WorkflowSettings.read().workflows).items()}
 
 
-async def _reload_on_hangup(gateway: Gateway) -> None:
+async def _reload_on_hangup(backend: Backend) -> None:
     hangup = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
     while await hangup.wait():
         hangup.clear()
         try:
-            await gateway.offer(await asyncio.to_thread(_definitions))
+            await backend.workflows.offer(await asyncio.to_thread(_definitions))
             log.info("workflows.reloaded")
         except TurnlogError as error:
             log.error("workflows.not_reloaded", error=error.error)
 
 
-async def _stop(server: _Server, serving: asyncio.Task[None], gateway: Gateway, shutdown: Shutdown) -> None:
+async def _stop(server: _Server, serving: asyncio.Task[None], backend: Backend, shutdown: Shutdown) -> None:
     server.should_exit = True
-    gateway.hub.close()
+    backend.subscriptions.close()
     hurry = asyncio.create_task(shutdown.hurry.wait())
     await asyncio.wait([serving, hurry], timeout=shutdown.patience, return_when=asyncio.FIRST_COMPLETED)
     hurry.cancel()
-    gateway.hub.close(everything=True)
+    backend.subscriptions.close(everything=True)
     with suppress(TimeoutError):
         await asyncio.wait_for(serving, 1)
 
@@ -75,12 +76,12 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
     definitions = _definitions()
     with _listen(host, port) as listener:
         async with open_database(database_settings) as database, open_bus(nats_settings) as bus:
-            gateway = Gateway(database, Queue(bus), settings, keyless)
-            await gateway.roster.listen(bus)
-            await gateway.queue.declare()
-            await gateway.offer(definitions)
+            backend = Backend(database, Queue(bus), settings)
+            await backend.workflows.live_workers.listen(bus)
+            await backend.queue.declare()
+            await backend.workflows.offer(definitions)
             config = uvicorn.Config(
-                create_app(gateway),
+                create_app(backend, Authenticator(database, keyless), settings),
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -92,8 +93,8 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
             )
             server = _Server(config)
             serving = asyncio.create_task(server.serve([listener]))
-            reloading = asyncio.create_task(_reload_on_hangup(gateway))
-            async with repeating(CHECK_SECONDS, gateway.hub.check):
+            reloading = asyncio.create_task(_reload_on_hangup(backend))
+            async with repeating(CHECK_SECONDS, backend.subscriptions.check):
                 await shutdown.wait()
-                await _stop(server, serving, gateway, shutdown)
+                await _stop(server, serving, backend, shutdown)
             reloading.cancel()

@@ -2,15 +2,20 @@
 
 import time
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
-from turnlog.context.memory import Script
-from turnlog.domain.state import Conversation
+from turnlog.context.recall import recall
+from turnlog.context.turn_setup import TurnSetup
+from turnlog.domain.conversations import Conversation
+from turnlog.domain.errors import Invalid, Unavailable
+from turnlog.domain.turns import Turn
 from turnlog.store.database import Database
 from turnlog.store.definitions import read_definition
-from turnlog.store.queries.memory import load_memory
+from turnlog.store.queries.completed_turns import StoredTurns
 from turnlog.workflow.definition import Definition
 
 UNUSED_SECONDS = 10
+_LEFT_TO_OTHERS = timedelta(seconds=10)
 
 
 @dataclass(slots=True)
@@ -18,7 +23,7 @@ class _Entry:
     turn_id: str
     state: Conversation
     used_at: float = 0
-    script: Script | None = None
+    setup: TurnSetup | None = None
 
 
 class Cache:
@@ -45,15 +50,24 @@ class Cache:
         else:
             self._entries.pop(state.id, None)
 
-    async def script(self, state: Conversation) -> Script:
+    async def _definition(self, turn: Turn) -> Definition:
+        version = turn.accepted.workflow_version
+        definition = self._definitions.get(version) or await read_definition(self._database, version)
+        if definition is None:
+            error = f"Workflow version {version} was stored by a later turnlog. Upgrade the orchestrators."
+            # In a rolling restart, another orchestrator can read it. If none does, the turn must still end.
+            overdue = datetime.now(UTC) > turn.next_timer + _LEFT_TO_OTHERS
+            raise (Invalid if overdue else Unavailable)("workflow.too_new", error)
+        self._definitions[version] = definition
+        return definition
+
+    async def setup(self, state: Conversation) -> TurnSetup:
         assert state.turn
-        entry, version = self._entry(state, state.turn.id), state.turn.accepted.workflow_version
-        if entry.script is None:
-            if version not in self._definitions:
-                self._definitions[version] = await read_definition(self._database, version)
-            definition = self._definitions[version]
-            entry.script = Script(definition, await load_memory(self._database, state, definition))
-        return entry.script
+        entry = self._entry(state, state.turn.id)
+        if entry.setup is None:
+            definition = await self._definition(state.turn)
+            entry.setup = TurnSetup(definition, await recall(StoredTurns(self._database, state), state, definition))
+        return entry.setup
 
     def forget_unused(self) -> None:
         """Turns that wait, or that another process ended. The sweeper uses every other."""

@@ -1,6 +1,6 @@
 """Applies what arrives from gateways and workers, and queues the jobs that follow."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -12,11 +12,13 @@ from turnlog.bus.live.notices import announce
 from turnlog.bus.messages import ClaimAnswer, ClaimRequest, Nudge, Result
 from turnlog.bus.queue.consumer import Delivery
 from turnlog.bus.queue.work_queue import Queue
+from turnlog.domain.calls import CallKey
+from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import NotFound, TurnlogError, Unavailable
-from turnlog.domain.state import Conversation
-from turnlog.engine.commands import Advance, Fail, Input
+from turnlog.engine.commands import Advance, Command, Fail
+from turnlog.engine.decide import granted_attempt
 from turnlog.engine.jobs import job_for
-from turnlog.engine.pending import pending
+from turnlog.engine.pending import newly_pending
 from turnlog.store.database import Database
 from turnlog.store.log import Log
 from turnlog.store.read import load
@@ -29,14 +31,12 @@ _decode = msgspec.json.Decoder(Nudge | Result).decode
 class Dispatcher:
     def __init__(self, database: Database, queue: Queue) -> None:
         self.database, self.queue, self.cache = database, queue, Cache(database)
-        self._log = Log(database, partial(announce, queue), self.cache.script)
-        self._log_without_script = Log(database, partial(announce, queue))
+        self._log = Log(database, partial(announce, queue), self.cache.setup)
 
-    async def _queue_jobs(self, state: Conversation, keys: Collection[str], recovered: bool) -> None:
-        for key, call in pending(state.turn).items():
-            if key in keys:
-                job = job_for(await self.cache.script(state), state, call, recovered)
-                await self.queue.offer(subjects.job(state, call), job)
+    async def _queue_jobs(self, state: Conversation, calls: Iterable[CallKey], recovered: bool) -> None:
+        for call in calls:
+            job = job_for(await self.cache.setup(state), state, call, recovered)
+            await self.queue.offer(subjects.job(state, call), job)
 
     async def _fail(self, conversation_id: str, turn_id: str, error: Exception) -> None:
         if isinstance(error, TurnlogError):
@@ -45,19 +45,19 @@ class Dispatcher:
             log.error("turn.crashed", conversation=conversation_id, turn=turn_id, exc_info=error)
             failure = Fail(turn_id, "turn.internal_error", "The orchestrator could not go on. Its log says where.")
         with suppress(NotFound):
-            self.cache.remember((await self._log_without_script.execute(conversation_id, failure)).state)
+            self.cache.remember((await self._log.execute(conversation_id, failure)).state)
 
     async def apply(
-        self, conversation_id: str, turn_id: str, input_: Input, at_least: int, also: Collection[str] = ()
+        self, conversation_id: str, turn_id: str, command: Command, at_least: int, also: Collection[CallKey] = ()
     ) -> Conversation | None:
-        """Queues the calls that the input makes pending, and those in `also`. Only an outage raises."""
+        """Queues the calls that the command makes pending, and those in `also`. Only an outage raises."""
         async with self._log.lock(conversation_id):
             try:
-                outcome = await self._log.execute(conversation_id, input_, self.cache.state(conversation_id, at_least))
-                state = outcome.state
+                change = await self._log.execute(conversation_id, command, self.cache.state(conversation_id, at_least))
+                state = change.state
                 self.cache.remember(state)
                 same_turn = state.turn and state.turn.id == turn_id
-                await self._queue_jobs(state, {*outcome.new_calls(), *(also if same_turn else ())}, recovered=False)
+                await self._queue_jobs(state, newly_pending(change, also if same_turn else ()), recovered=False)
                 return state
             except Unavailable:
                 raise
@@ -67,10 +67,10 @@ class Dispatcher:
                 await self._fail(conversation_id, turn_id, error)
                 return None
 
-    async def requeue(self, state: Conversation, keys: Collection[str]) -> None:
+    async def requeue(self, state: Conversation, calls: Collection[CallKey]) -> None:
         assert state.turn
         try:
-            await self._queue_jobs(state, keys, recovered=True)
+            await self._queue_jobs(state, calls, recovered=True)
         except Unavailable:
             raise
         except Exception as error:
@@ -86,21 +86,18 @@ class Dispatcher:
         subject = subjects.Queued.parse(delivery.subject)
         try:
             message = _decode(delivery.data)
-        except msgspec.DecodeError as error:
-            return await self._fail(subject.conversation_id, subject.turn_id, error)
+        except msgspec.DecodeError:
+            # It is from another version of turnlog. The sweeper mends this like any other loss.
+            log.warning("message.unreadable", subject=delivery.subject)
+            return
         if isinstance(message, Result):
             await self.apply(message.conversation_id, subject.turn_id, message.report, message.version)
         else:
             # If this was seen before, its jobs may have run. The sweeper can tell.
             calls = () if delivery.maybe_seen else message.calls
             await self.apply(message.conversation_id, subject.turn_id, Advance(), message.version, calls)
-        return None
 
     async def on_claim(self, request: ClaimRequest) -> ClaimAnswer:
         claim = request.claim
         state = await self.apply(request.conversation_id, claim.turn_id, claim, 0)
-        turn = state.turn if state else None
-        if turn is None or turn.id != claim.turn_id or claim.call not in pending(turn):
-            return ClaimAnswer()
-        attempt, holder = turn.claims.get(claim.call, (0, None))
-        return ClaimAnswer(attempt if holder == claim.claim_id else None)
+        return ClaimAnswer(granted_attempt(state, claim) if state else None)

@@ -10,8 +10,8 @@ import structlog
 from turnlog.bus import subjects
 from turnlog.bus.messages import Backlog
 from turnlog.bus.subjects import Queued
+from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import Unavailable
-from turnlog.domain.state import Conversation
 from turnlog.engine.commands import Advance
 from turnlog.engine.pending import pending
 from turnlog.store.queries.activity import due, versions
@@ -28,9 +28,12 @@ def _going_on(conversation_id: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, Unavailable) and error.code != "projection.damaged":
+        if not isinstance(error, Unavailable):
+            log.exception("sweep.failed", conversation=conversation_id)
+        elif error.code in ("projection.damaged", "workflow.too_new"):
+            log.warning("sweep.failed", conversation=conversation_id, code=error.code)
+        else:
             raise
-        log.exception("sweep.failed", conversation=conversation_id)
 
 
 async def _fire_timers(dispatcher: Dispatcher, now: datetime) -> list[Conversation]:
@@ -52,7 +55,7 @@ async def _mend(dispatcher: Dispatcher, state: Conversation, queued: set[Queued]
     if turn is None or not all(subject.is_job for subject in queued):
         return  # Handling the message in the inbox will move the turn on.
     calls = pending(turn)
-    lost = [key for key, call in calls.items() if subjects.job(state, call) not in queued]
+    lost = [call for call in calls if subjects.job(state, call) not in queued]
     # No job, no result, and a log that has stood still from before that look until after it.
     if lost and await versions(dispatcher.database, [state.id]) == {state.id: state.version}:
         log.warning("jobs.requeued", conversation=state.id, turn=turn.id, count=len(lost))

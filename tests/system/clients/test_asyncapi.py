@@ -21,7 +21,7 @@ def test_every_message_type_is_on_the_page_which_needs_no_key(stack):
         document, page = ok(stranger.get("/asyncapi.json")), stranger.get("/asyncapi").text
 
     defined = {name for name, value in vars(messages).items() if getattr(value, "__module__", "") == messages.__name__}
-    assert defined | {"LiveText"} == set(document["components"]["messages"])
+    assert defined | {"LiveText", "Job"} == set(document["components"]["messages"])
     assert all(name in page for name in defined)
     assert "://" not in page
 

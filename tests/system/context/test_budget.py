@@ -7,7 +7,8 @@ from benchmarks.seed_logs import seed
 from benchmarks.token_bill import bill
 from tests.support.api import ok
 from turnlog.context.budget import CUT, EARLIER, SUPERSEDED, exchange_tokens, prompt_tokens, tokens
-from turnlog.store.queries.memory import load_memory
+from turnlog.context.recall import recall
+from turnlog.store.queries.completed_turns import StoredTurns
 from turnlog.store.read import load
 from turnlog.workflow.loading.catalog import read_workflows
 
@@ -38,7 +39,8 @@ def test_after_500_turns_only_the_latest_of_each_kind_of_memory_is_loaded(stack,
     async def loaded(database):
         [id_] = await seed(database, "seeded", 1, 500, workflow=file)
         definition = read_workflows(file)[0]["notes"].definition
-        return await load_memory(database, await load(database, id_), definition)
+        state = await load(database, id_)
+        return await recall(StoredTurns(database, state), state, definition)
 
     memory = stack.with_database(loaded)
     assert [each.number for each in memory.history] == list(range(501 - len(memory.history), 501))

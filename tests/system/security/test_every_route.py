@@ -5,8 +5,9 @@ from fastapi.routing import iter_route_contexts
 
 from tests.support.api import Api, ok
 from tests.system.security.walk import SECRET, operations, private_data, requests_for
-from turnlog_gateway import door
 from turnlog_gateway.app import create_app
+from turnlog_gateway.http import request_guard
+from turnlog_gateway.settings import GatewaySettings
 
 # Written out again, so that opening a route to everyone takes a change here too.
 PUBLIC = {"/", "/favicon.ico", "/docs", "/openapi.json", "/asyncapi", "/asyncapi.json", "/metrics"}
@@ -46,7 +47,7 @@ def test_a_stranger_gets_no_data_from_any_route(document, alice, stranger, model
 
     for aimed in requests_for(document, ids):
         status, text = aimed.send(api)
-        if not door.is_public(aimed.url) and (refusal == 401 or aimed.names_data):
+        if not request_guard.is_public(aimed.url) and (refusal == 401 or aimed.names_data):
             # An earlier request of the walk may have given the stranger a session of the same name.
             own_session = refusal == 404 and aimed.url.endswith("/threads") and status == 200
             assert status == refusal or own_session, (aimed, text)
@@ -66,21 +67,21 @@ def test_the_same_requests_reach_the_data_for_its_user(document, alice):
 
     assert len(statuses) == len(operations(document)) >= 20
     refused = {operation: seen for operation, seen in statuses.items() if seen <= {401, 404, 422}}
-    assert [operation for operation in refused if not door.is_public(operation.split()[1])] == []
+    assert [operation for operation in refused if not request_guard.is_public(operation.split()[1])] == []
 
 
 def test_the_document_has_every_route_that_is_not_public(document):
     documented = {(method, path) for method, path, _ in operations(document)}
     served = {
         (method, route.path_format)
-        for route in iter_route_contexts(create_app(None).routes)
+        for route in iter_route_contexts(create_app(None, None, GatewaySettings()).routes)
         for method in route.methods or ["any"]
         if method != "HEAD"
     }
 
-    assert (door.PUBLIC_PATHS, door.PUBLIC_PREFIXES) == (PUBLIC, PUBLIC_PREFIXES)
+    assert (request_guard.PUBLIC_PATHS, request_guard.PUBLIC_PREFIXES) == (PUBLIC, PUBLIC_PREFIXES)
     assert documented <= served
-    assert {(method, path) for method, path in served - documented if not door.is_public(path)} == set()
+    assert {(method, path) for method, path in served - documented if not request_guard.is_public(path)} == set()
 
 
 def test_the_document_tells_of_keys_headers_and_errors(document):
@@ -91,6 +92,6 @@ def test_the_document_tells_of_keys_headers_and_errors(document):
     assert headers("get", "/api/conversations/{id}/turns/{turnId}/stream") == {"X-Turnlog-User", "Last-Event-ID"}
     assert headers("get", "/api/sessions/{sessionId}/threads/{threadId}") == {"X-Turnlog-User"}
     for _, path, spec in operations(document):
-        assert bool(spec.get("security")) != door.is_public(path)
+        assert bool(spec.get("security")) != request_guard.is_public(path)
         errors = [answer for status, answer in spec["responses"].items() if status >= "400"]
         assert all(answer["content"].keys() == {"application/json"} for answer in errors), path

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from tests.support.api import Api, ok
 from turnlog.domain.errors import Unavailable
-from turnlog_gateway import jwks
+from turnlog_gateway.auth import key_set
 
 ISSUER = "https://login.example/"
 KEYS = {
@@ -115,35 +115,35 @@ def test_a_gateway_without_the_settings_says_so(stack):
 
 
 async def test_unknown_keys_share_one_fetch_and_a_new_key_is_found_after_the_pause(monkeypatch):
-    monkeypatch.setattr(jwks, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(key_set, "PAUSE_SECONDS", 3600)
     with Provider(published("RS256", "old")) as provider:
-        keys = jwks.KeySet(provider.url)
+        keys = key_set.KeySet(provider.url)
         assert all(await asyncio.gather(keys.key(None), *(keys.key("old") for _ in range(20))))
         provider.keys = [published("ES256", "new")]
         assert [await keys.key(f"unknown-{number}") for number in range(20)] == [None] * 20
         assert provider.fetches == 1
 
-        monkeypatch.setattr(jwks, "PAUSE_SECONDS", 0)
+        monkeypatch.setattr(key_set, "PAUSE_SECONDS", 0)
         assert await keys.key("old")
         assert await keys.key("new")
         assert provider.fetches == 2
 
 
 async def test_a_withdrawn_key_stops_working_once_the_set_is_old(monkeypatch):
-    monkeypatch.setattr(jwks, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(jwks, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(key_set, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(key_set, "FRESH_SECONDS", 0)
     with Provider(published("RS256")) as provider:
-        keys = jwks.KeySet(provider.url)
+        keys = key_set.KeySet(provider.url)
         assert await keys.key("RS256")
         provider.keys = [published("ES256")]
         assert await keys.key("RS256") is None
 
 
 async def test_known_keys_work_while_the_provider_is_down(monkeypatch):
-    monkeypatch.setattr(jwks, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(jwks, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(key_set, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(key_set, "FRESH_SECONDS", 0)
     with Provider(published("RS256")) as provider:
-        keys = jwks.KeySet(provider.url)
+        keys = key_set.KeySet(provider.url)
         await keys.key("RS256")
         provider.keys = []
         with pytest.raises(Unavailable):

@@ -11,8 +11,8 @@ from tests.support.api import ok
 from tests.support.waiting import eventually
 from tests.system.security.walk import operations
 from turnlog.domain.codec import MAX_DEPTH
-from turnlog_gateway.admission import BULK_FROM
-from turnlog_gateway.bodies import MAX_BODY_BYTES
+from turnlog_gateway.conversations.admission import BULK_FROM
+from turnlog_gateway.http.bodies import MAX_BODY_BYTES
 
 
 def nested(depth):

@@ -83,10 +83,10 @@ async def test_hung_tools_do_not_hold_up_exit(tmp_path):
     (tmp_path / "flow.yaml").write_text("reply: Hello.")
     script = f"""
 import asyncio, pathlib, sys
-from turnlog.core.calls import ToolRun
+from turnlog.domain.jobs import ToolRun
 from turnlog.tool import ToolContext
-from turnlog.workflow.catalog import read_workflows
-from turnlog_worker.tools.toolbox import Toolbox
+from turnlog.workflow.loading.catalog import read_workflows
+from turnlog.toolbox.toolbox import Toolbox
 
 async def main():
     async with Toolbox(read_workflows(pathlib.Path())[0]) as box:

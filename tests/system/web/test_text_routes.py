@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from tests.support.api import ok
 from tests.support.doc_examples import example
 from turnlog.domain.errors import TooLarge
-from turnlog_gateway.diff import compare
-from turnlog_gateway.markdown import to_html
-from turnlog_gateway.routes import text as routes
+from turnlog_gateway.api.text import routes as routes
+from turnlog_gateway.api.text.diff import compare
+from turnlog_gateway.api.text.markdown import to_html
 
 
 def test_the_documented_examples_give_the_documented_answers(stack, tmp_path):

@@ -1,22 +1,26 @@
+from datetime import UTC, datetime
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnlog.projections.updates import START, Update
-from turnlog_gateway.formats.chat_text import ChatText
-from turnlog_gateway.problems import Unanswered
+from turnlog.projections.updates import AgentComplete, AgentStart, Content, PlanFinal, Tokens
+from turnlog_gateway.api.openai.chat_text import ChatText
+from turnlog_gateway.http.problems import Unanswered
 
-
-def update(event, step="", **data):
-    return Update(START, event, {"agent": step, "stepId": step, **data})
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 def start(step, final=False):
-    return update("agent-start", step, final=final)
+    return AgentStart(step, step, "running", 0, final, NOW)
 
 
 def write(step, text, replace=False):
-    return update("content", step, content=text, replace=replace)
+    return Content(step, step, text, replace)
+
+
+def complete(step):
+    return AgentComplete(step, step, "completed", 0, Tokens(None, None, None), NOW)
 
 
 def taken(*updates):
@@ -31,8 +35,7 @@ def taken(*updates):
 @given(st.permutations("aaabbbccc"))
 def test_parallel_agents_never_interleave(order):
     middle = [
-        update("agent-complete", step) if order[:index].count(step) == 2 else write(step, step)
-        for index, step in enumerate(order)
+        complete(step) if order[:index].count(step) == 2 else write(step, step) for index, step in enumerate(order)
     ]
     assert taken(*map(start, "abc"), *middle) == ("[a]\naa\n\n[b]\nbb\n\n[c]\ncc", "")
 
@@ -43,10 +46,10 @@ def test_an_agent_that_starts_again_gets_a_new_heading():
 
 def test_a_retry_that_repeats_the_sent_answer_goes_on():
     updates = start("w", True), write("w", "Day 1"), write("w", "Da", True), write("w", "y 1, 2")
-    assert taken(*updates, update("plan-final", plan="Day 1, 2")) == ("", "Day 1, 2")
+    assert taken(*updates, PlanFinal("Day 1, 2")) == ("", "Day 1, 2")
 
 
-@pytest.mark.parametrize("ending", [write("w", "Night", True), update("plan-final", plan="Day")])
+@pytest.mark.parametrize("ending", [write("w", "Night", True), PlanFinal("Day")])
 def test_an_answer_that_departs_from_what_was_sent_is_an_error(ending):
     with pytest.raises(Unanswered):
         taken(start("w", True), write("w", "Day 1"), ending)

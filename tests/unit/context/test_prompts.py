@@ -8,12 +8,13 @@ from msgspec.structs import replace
 from tests.support.doc_examples import example
 from tests.support.history import History
 from turnlog.context.budget import CUT, EARLIER, SUPERSEDED, prompt_tokens
-from turnlog.context.memory import Exchange, Memory, Output, Script
-from turnlog.context.prompts import agent_prompt
+from turnlog.context.memory import Exchange, Memory, Output
+from turnlog.context.step_prompt import StepPrompt
+from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain.capacity import Capacity, learned
+from turnlog.domain.conversations import Effect
 from turnlog.domain.messages import Message
 from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure, Reply, RequestSize
-from turnlog.domain.state import Effect
 from turnlog.workflow import definition
 from turnlog.workflow.loading.catalog import read_workflows
 
@@ -24,9 +25,10 @@ sizes = st.lists(st.sampled_from([10, 300, 2000, 60_000]), max_size=30)
 def prompt(memory, history=None, effects=(), **writer):
     agents = {"finder": {"instructions": "Find.", "keep": "all"}, "writer": {"instructions": "Write.", **writer}}
     routes = {"main": {"steps": ["writer"]}}
-    run = History(agents=agents, routes=routes, history={"tokens": 4000, **(history or {})}).started()
-    state = replace(run.state, effects=effects)
-    return agent_prompt(Script(run.definition, memory), state, run.turn, *run.turn.steps.values())
+    run = History(agents=agents, routes=routes, history={"tokens": 4000, **(history or {})})
+    run.setup, run.state = TurnSetup(run.definition, memory), replace(run.state, effects=effects)
+    run.started()
+    return StepPrompt(run.setup, run.state, run.turn, *run.turn.steps.values()).messages()
 
 
 def text(messages):

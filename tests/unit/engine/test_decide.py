@@ -3,14 +3,16 @@
 import pytest
 
 from tests.support.history import History
-from turnlog.context.memory import Memory, Output, Script
+from turnlog.context.memory import Memory, Output
+from turnlog.context.template_scope import TemplateScope
+from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain.errors import Conflict, Forbidden
 from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.outcomes import Failure, Reply
+from turnlog.domain.places import WHOLE_FLOW
 from turnlog.engine.commands import Advance, Cancel, Claim
 from turnlog.engine.decide import MAX_ATTEMPTS
-from turnlog.engine.model_step import retry_delay
-from turnlog.workflow.templates import render
+from turnlog.engine.retries import retry_delay
 
 PAY = ToolCall("c1", "pay", "{}", use="tools:pay", checked={"amount": 60})
 BUSY = Failure("model.rate_limited", "Slow down.", retryable=True)
@@ -68,7 +70,7 @@ def test_backoff_doubles_and_ends():
     history, delays = given("a", retries=3), []
     while history.turn:
         delays.append(retry_delay(history.turn.steps["a@0"]))
-        told = history.when(history.report(failure=BUSY))
+        told = history.when(history.report(BUSY))
     assert (delays, told) == ([0, 0.5, 1, 2], ["model.failed", "step.failed", "turn.failed"])
 
 
@@ -97,18 +99,18 @@ def test_an_end_user_cannot_decide_for_the_owner():
 
 def test_an_approved_call_that_ran_outlives_its_cancelled_turn():
     history = given("a", tools=[{"use": "tools:pay", "approval": {"if": "arguments.amount > 50"}}])
-    assert history.when(history.report(reply=Reply("", (PAY,))))[1:] == ["approval.requested", "turn.paused"]
+    assert history.when(history.report(Reply("", (PAY,))))[1:] == ["approval.requested", "turn.paused"]
     assert not history.pending
     history.when(history.decision())
     history.when(Claim(history.turn.id, *history.pending, "w"))
-    history.when(history.report(result=ToolResult("paid")))
+    history.when(history.report(ToolResult("paid")))
     history.when(Cancel(history.turn.id))
     assert [(effect.tool, effect.result) for effect in history.state.effects] == [("pay", "paid")]
 
 
 def test_so_does_a_call_that_the_condition_let_through():
     history = given("a", tools=[{"use": "tools:pay", "approval": {"if": "arguments.amount > 100"}}])
-    history.when(history.report(reply=Reply("", (PAY,))))
+    history.when(history.report(Reply("", (PAY,))))
     history.when(Claim(history.turn.id, *history.pending, "w"))
     history.when(Cancel(history.turn.id))
     assert [(effect.tool, effect.result) for effect in history.state.effects] == [("pay", None)]
@@ -116,7 +118,7 @@ def test_so_does_a_call_that_the_condition_let_through():
 
 def test_a_claim_after_the_deadline_is_not_recorded_as_a_call_that_ran():
     history = given("a", tools=[{"use": "tools:pay", "approval": True}])
-    history.when(history.report(reply=Reply("", (PAY,))))
+    history.when(history.report(Reply("", (PAY,))))
     history.when(history.decision())
     history.now = history.turn.deadline
     assert history.when(Claim(history.turn.id, *history.pending, "w")) == ["turn.failed"]
@@ -125,5 +127,6 @@ def test_a_claim_after_the_deadline_is_not_recorded_as_a_call_that_ran():
 
 def test_text_kept_from_before_an_agent_had_a_schema_reads_as_empty():
     history = given("a", keep=2, output={"type": "object", "properties": {"notes": {}}})
-    script = Script(history.definition, Memory(kept={"a": (Output("old"), Output('{"notes": "new"}', True))}))
-    assert render("{% for kept in kept.a %}[{{ kept.notes }}]{% endfor %}", script.names(history.turn)) == "[][new]"
+    setup = TurnSetup(history.definition, Memory(kept={"a": (Output("old"), Output('{"notes": "new"}', True))}))
+    scope = TemplateScope(setup, history.turn, WHOLE_FLOW)
+    assert scope.render("{% for kept in kept.a %}[{{ kept.notes }}]{% endfor %}") == "[][new]"

@@ -6,19 +6,23 @@ from contextlib import suppress
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
-from tests.support.api import texts
 from tests.support.history import ID, History
 from turnlog.domain import codec
+from turnlog.domain.calls import ModelKey, ToolKey
 from turnlog.domain.errors import TurnlogError
-from turnlog.domain.events import ApprovalDecided, Record, ToolReturned, TurnEnded
-from turnlog.domain.evolve import fold_turns
+from turnlog.domain.events import ApprovalDecided, Record, TurnAccepted, TurnEnded
 from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.outcomes import Failure, Reply
+from turnlog.domain.turns import fold_turns
 from turnlog.domain.usage import Usage
 from turnlog.engine.commands import Advance, Cancel, Claim, Decide, Rename, Report
+from turnlog.engine.decide import decide
+from turnlog.engine.pending import newly_pending
 from turnlog.projections.rows import Projection
-from turnlog.projections.updates import LiveText, TurnStream
+from turnlog.projections.turn_stream import LiveText, TurnStream
+from turnlog.projections.updates import AgentComplete, Content, StepTexts
 
 TOOLS = ["tools:look", {"use": "tools:pay", "approval": {"if": "arguments.amount > 50", "timeout": "10m"}}]
 AGENTS = {
@@ -51,53 +55,80 @@ class World:
         threads = rng.choice(["none", "shared", "per_agent", "fork_per_agent"])
         self.history = History(agents=AGENTS, routes=routes, threads=threads, limits={"tool_rounds": 2})
         self.network, self.recorded, self.ran, self.timeline = [], Counter(), set(), []
+        self.large_payments = []
+        """For each that ran, whether it had been approved."""
 
-    def _outcome(self, call):
-        rng = self.rng
-        if call.tool:
-            return {"result": ToolResult(f"result {rng.random()}", is_error=rng.random() < 0.2)}
+    def _tool_call(self, number):
+        name, amount = self.rng.choice(["look", "pay", "unknown"]), self.rng.choice([1, 99])
+        use = None if name == "unknown" else f"tools:{name}"
+        return ToolCall(f"c{number}", name, "{}", use=use, checked={"amount": amount})
+
+    def _answer(self, call):
+        rng, agent = self.rng, self.history.turn.agent_of(call)
+        if isinstance(call, ToolKey):
+            return ToolResult(f"result {rng.random()}", is_error=rng.random() < 0.2)
         if rng.random() < 0.1:
-            return {"failure": Failure("model.down", "Down.", retryable=rng.random() < 0.8, text="part")}
-        if call.agent in ("handy", "closer") and rng.random() < 0.7:
-            names = rng.choices(["look", "pay", "unknown"], k=rng.randint(1, 3))
-            calls = [
-                ToolCall(f"c{n}", name, "{}", None, f"tools:{name}", {"amount": rng.choice([1, 99])})
-                for n, name in enumerate(names)
-            ]
-            calls = [msgspec.structs.replace(c, use=None) if c.name == "unknown" else c for c in calls]
-            return {"reply": Reply("Let me see.", tuple(calls))}
+            return Failure("model.down", "Down.", retryable=rng.random() < 0.8, text="part")
+        if agent in ("handy", "closer") and rng.random() < 0.7:
+            return Reply("Let me see.", tuple(self._tool_call(number) for number in range(rng.randint(1, 3))))
         text = {"_router": rng.choice(["one", "two", "?"]), "judge": rng.choice(['{"ok": true}', "{}", "{}", "no"])}
-        return {"reply": Reply(text.get(call.agent, f"text {rng.random()}"), usage=Usage(3, None, 2))}
+        return Reply(text.get(agent, f"text {rng.random()}"), usage=Usage(3, None, 2))
 
     def _work(self):
         """A worker takes a pending call, as it would from a job or from the sweeper's copy."""
         history, rng = self.history, self.rng
-        turn, call = history.turn, rng.choice(list(history.pending.values()))
-        if call.tool or (turn.id, call.key) in self.ran:
-            self._apply(Claim(turn.id, call.key, str(rng.random())))
-        if history.turn and call.key in history.pending:
-            assert not self.recorded[turn.id, call.key]
-            self.ran.add((turn.id, call.key))
-            report = history.report(call.key, **self._outcome(call))
-            self.network.append(report)
-            text = report.reply.text if report.reply else "other words"
-            self.timeline += [LiveText(turn.id, call.key, report.attempt, n, text[n : n + 4]) for n in (0, 4, 8)]
+        turn, call = history.turn, rng.choice(history.pending)
+        if isinstance(call, ToolKey) or (turn.id, call) in self.ran:
+            self._apply(Claim(turn.id, call, str(rng.random())))
+        if call not in history.pending:
+            return
+        assert not self.recorded[turn.id, call]
+        self.ran.add((turn.id, call))
+        if isinstance(call, ToolKey):
+            self._note_payment(history.turn, call)
+        answer = self._answer(call)
+        report = history.report(answer, call)
+        self.network.append(report)
+        if isinstance(call, ModelKey):
+            text = answer.text if isinstance(answer, Reply) else "other words"
+            self.timeline += [LiveText(turn.id, call, report.attempt, n, text[n : n + 4]) for n in (0, 4, 8)]
+
+    def _note_payment(self, turn, key):
+        """Whether a call needs approval is judged from its arguments, not from what the engine asked for."""
+        step = turn.steps[key.step_id]
+        call = step.tool_call(key)
+        if step.agent == "handy" and call.name == "pay" and call.checked["amount"] > 50:
+            decisions = [wait.decision for wait in turn.waits.values() if wait.call_key == key]
+            self.large_payments.append(any(decision and decision.approve for decision in decisions))
 
     def _ask(self):
         history, rng, turn = self.history, self.rng, self.history.turn
-        if turn and turn.open_approvals:
-            decision = ApprovalDecided(rng.choice(turn.open_approvals).request.approval_id, rng.random() < 0.8)
+        if turn and turn.open_waits:
+            decision = ApprovalDecided(rng.choice(turn.open_waits).request.approval_id, rng.random() < 0.8)
             self.network.append(Decide(turn.id, decision))
         if turn and rng.random() < 0.03:
             self.network += [Cancel(turn.id, partial=dict.fromkeys(turn.steps, "so far")), Rename(str(rng.random()))]
         self._apply(history.start_turn(interrupt=rng.random() < 0.02))
 
-    def _apply(self, input_):
+    def _apply(self, command):
         before = len(self.history.records)
+        calls_before = self.history.pending
         with suppress(TurnlogError):
-            if self.history.when(input_) and isinstance(input_, Report):
-                self.recorded[input_.turn_id, input_.call] += 1
+            if self.history.when(command) and isinstance(command, Report):
+                self.recorded[command.turn_id, command.call] += 1
+            self._check_shortcuts(calls_before)
         self.timeline += self.history.records[before:]
+
+    def _check_shortcuts(self, calls_before):
+        """The engine looks only at what has changed. A look at everything must find nothing more."""
+        history = self.history
+        change = history.last_change
+        if any(isinstance(record.event, TurnAccepted) for record in change.records):
+            calls_before = []
+        assert set(newly_pending(change)) == set(history.pending) - set(calls_before)
+        if change.records and history.turn and not history.turn.needs_advance and isinstance(change.command, Report):
+            whole_walk = replace(history.state, turn=replace(history.turn, needs_advance=True))
+            assert decide(ID, whole_walk, Advance(), history.now, history.setup).records == []
 
     def run(self):
         history, rng = self.history, self.rng
@@ -105,8 +136,8 @@ class World:
             roll = rng.random()
             if roll < 0.45 and self.network:
                 index = rng.randrange(len(self.network))
-                input_ = self.network[index] if rng.random() < 0.25 else self.network.pop(index)
-                self._apply(input_ if rng.random() > 0.15 else Advance())
+                command = self.network[index] if rng.random() < 0.25 else self.network.pop(index)
+                self._apply(command if rng.random() > 0.15 else Advance())
             elif roll < 0.75 and history.pending:
                 self._work()
             elif roll < 0.9:
@@ -149,15 +180,8 @@ def test_replay_of_the_stored_log_equals_the_live_projection(worlds):
 
 
 def test_no_call_that_needs_approval_runs_without_it(worlds):
-    checked = 0
-    for world in worlds:
-        for turn in fold_turns(world.history.records):
-            for approval in turn.approvals.values():
-                if approval.call and not (approval.decision and approval.decision.approve):
-                    checked += 1
-                    assert (turn.id, approval.call_key) not in world.ran
-    assert checked > 20
-    assert any(isinstance(record.event, ToolReturned) for world in worlds for record in world.history.records)
+    approved = [was_approved for world in worlds for was_approved in world.large_payments]
+    assert len(approved) > 20 and all(approved)
 
 
 def test_a_client_holds_the_recorded_text_whatever_is_lost_and_however_often_it_reconnects(worlds):
@@ -175,10 +199,12 @@ def test_a_client_holds_the_recorded_text_whatever_is_lost_and_however_often_it_
                     stream = TurnStream(ID, turn.id, seen[-1].id)
                     seen += [update for record in log for update in stream.add_record(record)] + stream.caught_up()
 
-            ids = [update.id for update in seen if update.event != "content"]
+            ids = [position for position, update in seen if not isinstance(update, Content)]
             assert ids == sorted(set(ids))
-            assert [update.event for update in seen].index("complete") == len(seen) - 1
-            for index, update in enumerate(seen):
-                if update.event == "agent-complete":
-                    step = turn.steps[update.data["stepId"]]
-                    assert texts(seen[:index]).get(step.id, "") == step.output
+            assert [update.event for _, update in seen].index("complete") == len(seen) - 1
+            held = StepTexts()
+            for _, update in seen:
+                if isinstance(update, Content):
+                    held.add(update)
+                elif isinstance(update, AgentComplete):
+                    assert held.get(update.step_id, "") == turn.steps[update.step_id].output

@@ -41,7 +41,7 @@ def test_short_forms_are_normalised(read, everything):
 
 def test_a_stored_definition_keeps_its_version(read, everything):
     for definition in [read(everything)[0], *(workflow.definition for workflow in load_catalog(None).values())]:
-        again = Definition.model_validate_json(definition.stored)
+        again = Definition.from_stored(definition.stored)
         assert (again.version, again.model_dump()) == (definition.version, definition.model_dump())
 
 

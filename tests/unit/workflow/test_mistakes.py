@@ -159,4 +159,4 @@ def test_any_damage_gives_mistakes_or_a_definition_that_round_trips(read, everyt
     definition, mistakes = read(json.dumps(data, indent=1))
     assert bool(mistakes) != bool(definition)
     if definition:
-        assert Definition.model_validate_json(definition.stored).version == definition.version
+        assert Definition.from_stored(definition.stored).version == definition.version

@@ -1,10 +1,10 @@
 """What services send each other."""
 
+from turnlog.domain.calls import CallKey
 from turnlog.domain.events import Record
 from turnlog.domain.immutable import Value
-from turnlog.domain.jobs import ModelCall, ToolRun
 from turnlog.engine.commands import Claim, Report
-from turnlog.projections.updates import LiveText
+from turnlog.projections.turn_stream import LiveText
 
 PIECE_CHARS = 32_000
 """The most live text in one message. What a worker sends at once always ends with a shorter piece."""
@@ -15,26 +15,8 @@ class Nudge(Value, frozen=True, tag="nudge"):
 
     conversation_id: str
     version: int
-    calls: tuple[str, ...] = ()
+    calls: tuple[CallKey, ...] = ()
     """The calls that the gateway's append made pending."""
-
-
-class Job(Value, frozen=True):
-    """One model call or one tool call."""
-
-    conversation_id: str
-    version: int
-    turn_id: str
-    workflow: str
-    agent: str
-    call: str
-    work: ModelCall | ToolRun
-    attempt: int = 0
-    delay: float = 0
-    """Seconds of backoff before the call."""
-    recovered: bool = False
-    """The sweeper queued this because the first copy was lost."""
-    trace: str | None = None
 
 
 class Result(Value, frozen=True, tag="result"):
@@ -74,7 +56,7 @@ class Abort(Value, frozen=True, tag="abort"):
     """Stop a turn's calls; or, with `call`, the attempts at that call before `attempt`."""
 
     turn_id: str
-    call: str | None = None
+    call: CallKey | None = None
     attempt: int = 0
 
 

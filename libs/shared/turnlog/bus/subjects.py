@@ -6,8 +6,8 @@ Queued subjects all have one shape: turnlog.queue.KIND.WORKFLOW.AGENT.CONVERSATI
 import hashlib
 from typing import NamedTuple
 
-from turnlog.domain.state import Conversation
-from turnlog.engine.pending import Call
+from turnlog.domain.calls import CallKey
+from turnlog.domain.conversations import Conversation
 
 QUEUED = "turnlog.queue.>"
 CLAIMS = "turnlog.claims"
@@ -50,17 +50,17 @@ def agent_lanes(workflow: str, agent: str) -> list[Lane]:
     return [Lane(f"{workflow}~{agent}~{kind}", str(Queued(kind, workflow, agent))) for kind in ("jobs", "bulk")]
 
 
-def _key(text: str) -> str:
-    return hashlib.blake2s(text.encode(), digest_size=8).hexdigest()
+def _key(call: CallKey) -> str:
+    return hashlib.blake2s(str(call).encode(), digest_size=8).hexdigest()
 
 
-def job(state: Conversation, call: Call) -> Queued:
+def job(state: Conversation, call: CallKey) -> Queued:
     assert state.turn
     kind = "bulk" if state.turn.accepted.bulk else "jobs"
-    return Queued(kind, state.workflow, call.agent, state.id, state.turn.id, _key(call.key))
+    return Queued(kind, state.workflow, state.turn.agent_of(call), state.id, state.turn.id, _key(call))
 
 
-def result(conversation_id: str, turn_id: str, call: str, attempt: int) -> Queued:
+def result(conversation_id: str, turn_id: str, call: CallKey, attempt: int) -> Queued:
     return Queued("inbox", "results", str(attempt), conversation_id, turn_id, _key(call))
 
 

@@ -7,10 +7,12 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 import httpx2
+import msgspec
 
 from turnlog.client.http import Http, Patience, keyed, segment
 from turnlog.domain.codec import Json
 from turnlog.domain.errors import TurnlogError
+from turnlog.projections.updates import Content, StepTexts
 from turnlog.views import TurnView
 
 AT_ONCE = {"Prefer": "respond-async"}
@@ -30,7 +32,7 @@ class TurnFailed(TurnlogError):
         self.turn = turn
 
 
-def _checked(turn: TurnView) -> TurnView:
+def raise_if_failed(turn: TurnView) -> TurnView:
     if turn.status in ("failed", "cancelled", "rejected"):
         raise TurnFailed(turn)
     return turn
@@ -48,7 +50,7 @@ def settle(http: Http, path: str, body: Json, key: str | None) -> TurnView:
             # A long turn and a dead gateway are equally silent. Asking for an answer at once tells them apart.
             turn = http.post(TurnView, path, body, headers | AT_ONCE)
         if turn.status != "running":
-            return _checked(turn)
+            return raise_if_failed(turn)
 
 
 class Stream:
@@ -57,7 +59,7 @@ class Stream:
     def __init__(self, http: Http, conversation_id: str, turn_id: str, after: str | None = None) -> None:
         self._http, self.conversation_id, self.turn_id, self._last_id = http, conversation_id, turn_id, after
         self._path = f"/api/conversations/{segment(conversation_id)}/turns/{segment(turn_id)}"
-        self.texts: dict[str, str] = {}
+        self.texts = StepTexts()
         """What each step has written so far, by step id."""
 
     def _read(self, response: httpx2.Response) -> Generator[Event]:
@@ -66,9 +68,8 @@ class Stream:
         with suppress(httpx2.RequestError):
             for sent in httpx2.EventSource(response, max_event_size=None):
                 self._last_id, data = sent.id, json.loads(sent.data)
-                if sent.event == "content":
-                    held = "" if data.get("replace") else self.texts.get(data["stepId"], "")
-                    self.texts[data["stepId"]] = held + data["content"]
+                if sent.event == Content.event:
+                    self.texts.add(msgspec.convert(data, Content))
                 yield Event(sent.id, sent.event, data)
 
     def __iter__(self) -> Generator[Event]:
@@ -97,7 +98,7 @@ class Stream:
             news = Stream(self._http, self.conversation_id, self.turn_id, f"{turn.version}.999999")
             with closing(iter(news)) as events:
                 next((event for event in events if event.name == "approval-required"), None)
-        return _checked(turn)
+        return raise_if_failed(turn)
 
     def cancel(self) -> TurnView:
         return self._http.post(TurnView, f"{self._path}/cancel", {})

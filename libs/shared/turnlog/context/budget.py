@@ -62,9 +62,12 @@ def _newest(items: Sequence[T], budget: int, size: Callable[[T], int], shorten: 
     fitting: list[T] = []
     left = budget
     for item, taken in zip(reversed(items), reversed(sizes), strict=True):
-        if (allowed := allowance(taken, budget)) < taken:
-            taken = size(item := shorten(item, allowed))
-        if (left := left - taken) < 0:
+        allowed = allowance(taken, budget)
+        if allowed < taken:
+            item = shorten(item, allowed)
+            taken = size(item)
+        left -= taken
+        if left < 0:
             break
         fitting.append(item)
     return fitting[::-1]
@@ -79,6 +82,16 @@ def latest(texts: Sequence[str], budget: int) -> list[str]:
     budget -= tokens(EARLIER)
     first, *rest = _newest(texts, budget, tokens, cut) or [cut(texts[-1], budget)]
     return [EARLIER + first if len(rest) + 1 < len(texts) else first, *rest]
+
+
+def _stride(turns: int) -> int:
+    """How many old turns go at a time: a power of two, and in a long window at most a quarter of it."""
+    if turns < 8:
+        return 2
+    stride = 4
+    while stride * 2 <= turns // 4:
+        stride *= 2
+    return stride
 
 
 def window(history: Sequence[Exchange], budget: int, plan: str | None = None, steady: bool = True) -> list[Exchange]:
@@ -100,6 +113,6 @@ def window(history: Sequence[Exchange], budget: int, plan: str | None = None, st
 
     fitting = _newest(history, budget, size, shorten)
     if steady and 4 <= len(fitting) < len(history):
-        stride = 2 if len(fitting) < 8 else max(4, 1 << len(fitting).bit_length() - 3)
-        fitting = fitting[-fitting[0].number % stride :]
+        to_next_multiple = -fitting[0].number % _stride(len(fitting))
+        fitting = fitting[to_next_multiple:]
     return [replace(each, answer=plan) if each.number == paid else each for each in fitting]

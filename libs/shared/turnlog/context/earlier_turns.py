@@ -1,20 +1,19 @@
 """What one agent is shown of earlier turns, within a budget."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-from jinja2 import nodes
 from msgspec.structs import replace
 
 from turnlog.context.budget import EARLIER, SUPERSEDED, cut, exchange_tokens, latest, shares, tokens, window
-from turnlog.context.memory import Exchange, Memory, Output, Script
+from turnlog.context.memory import Exchange, Memory, Output
+from turnlog.context.turn_setup import TurnSetup
+from turnlog.domain.conversations import Effect
 from turnlog.domain.messages import Message
-from turnlog.domain.state import Effect
-from turnlog.workflow.templates import environment
+from turnlog.workflow.templates import names_in, uses_kept
 
 
-class Shown(NamedTuple):
+class Fitted(NamedTuple):
     messages: list[Message]
     memory: Memory
     """What the agent's templates see."""
@@ -58,18 +57,6 @@ def _effect_text(effect: Effect) -> str:
     )
 
 
-@lru_cache(maxsize=1024)
-def _names(template: str) -> frozenset[str]:
-    """The variables that a template uses, and `kept.NAME` for each agent that it takes from `kept` by name."""
-    tree = environment.parse(template)
-    uses = [node.name for node in tree.find_all(nodes.Name)]
-    for node in tree.find_all(nodes.Getattr):
-        if isinstance(node.node, nodes.Name) and node.node.name == "kept" and not hasattr(dict, node.attr):
-            uses.remove("kept")
-            uses.append(f"kept.{node.attr}")
-    return frozenset(uses)
-
-
 def _outputs(outputs: Sequence[Output], texts: Sequence[str]) -> tuple[Output, ...]:
     """`texts` are what is left of the latest outputs. A structured one stays so unless it was cut."""
     pairs = zip(outputs[-len(texts) :], texts, strict=True)
@@ -78,31 +65,34 @@ def _outputs(outputs: Sequence[Output], texts: Sequence[str]) -> tuple[Output, .
     )
 
 
-class Past:
+class EarlierTurns:
     """The latest plan has its own room. Of the rest, notes and what templates use get half, and history half."""
 
-    def __init__(self, script: Script, effects: Sequence[Effect], name: str) -> None:
-        memory = self._memory = script.memory
-        agent = script.definition.agents[name]
-        used = _names(agent.instructions) | _names(agent.input or "")
+    def __init__(self, setup: TurnSetup, effects: Sequence[Effect], name: str) -> None:
+        memory = self._memory = setup.memory
+        agent = setup.definition.agents[name]
+        templates = (agent.instructions, agent.input or "")
+        used = {name for template in templates for name in names_in(template)}
         kept = {other: [output.text for output in outputs] for other, outputs in memory.kept.items()}
         read = {other: texts for other, texts in kept.items() if agent.reads is None or other in agent.reads}
         self._history = exchanges(memory)
-        self._shows_plan = script.definition.history.plans != 0 or any(memory.plan in texts for texts in read.values())
-        self.plan_copies = (self._shows_plan + ("plan" in used)) if memory.plan else 0
+        self._shows_plan = setup.definition.history.plans != 0 or any(memory.plan in texts for texts in read.values())
+        self.plan_copies = int(self._shows_plan) + int("plan" in used) if memory.plan else 0
 
         self._notes = {
             **{f"[Earlier output of {other}]": [t for t in texts if t != memory.plan] for other, texts in read.items()},
             "[Your own thread from an earlier turn]": [_thread_text(step) for step in memory.threads.get(name, ())],
             "[Already done]": [_effect_text(effect) for effect in effects],
         }
-        values = {
-            "task": [memory.task] if memory.task else [],
-            "refinements": list(memory.refinements),
-            **{f"kept.{other}": texts for other, texts in kept.items()},
-        }
-        values = {key: texts for key, texts in values.items() if key in used or key.partition(".")[0] in used}
-        self._groups = {key: texts for key, texts in (self._notes | values).items() if texts}
+        in_templates = {}
+        if "task" in used and memory.task:
+            in_templates["task"] = [memory.task]
+        if "refinements" in used:
+            in_templates["refinements"] = list(memory.refinements)
+        for other, texts in kept.items():
+            if any(uses_kept(template, other) for template in templates):
+                in_templates[f"kept.{other}"] = texts
+        self._groups = {key: texts for key, texts in (self._notes | in_templates).items() if texts}
 
     def _fit_groups(self, budget: int) -> tuple[dict[str, list[str]], int]:
         """Also returns what they take."""
@@ -118,7 +108,7 @@ class Past:
         }
         return fitted, sum(tokens(*texts) + labels(key, texts) for key, texts in fitted.items())
 
-    def within(self, budget: int, plan_budget: int | None = None, steady: bool = True) -> Shown:
+    def within(self, budget: int, plan_budget: int | None = None, steady: bool = True) -> Fitted:
         """The plan is whole unless it has a `plan_budget`, and is not a part of `budget`."""
         memory = self._memory
         plan = cut(memory.plan, plan_budget) if memory.plan and plan_budget is not None else memory.plan
@@ -137,4 +127,4 @@ class Past:
         }
         task, refinements = fitted.get("task", [memory.task])[0], tuple(fitted.get("refinements", ()))
         seen = replace(memory, plan=plan, task=task, refinements=refinements, kept=kept)
-        return Shown([*dialogue(history), *(Message("user", note) for note in notes)], seen)
+        return Fitted([*dialogue(history), *(Message("user", note) for note in notes)], seen)

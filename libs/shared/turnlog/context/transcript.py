@@ -1,7 +1,8 @@
 """A step as messages: what its next prompt ends with, and what its thread keeps."""
 
 from turnlog.domain.messages import Message
-from turnlog.domain.state import Step, Turn
+from turnlog.domain.steps import Step
+from turnlog.domain.turns import Turn
 
 
 def transcript(turn: Turn, step: Step) -> list[Message]:

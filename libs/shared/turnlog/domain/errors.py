@@ -1,5 +1,7 @@
 """Refusals. Each has a stable code and a sentence that names the cause."""
 
+from collections.abc import Iterable
+
 
 class TurnlogError(Exception):
     def __init__(self, code: str, error: str, **details: object) -> None:
@@ -45,3 +47,11 @@ def no_conversation(conversation_id: str) -> NotFound:
 
 def no_turn(turn_id: str) -> NotFound:
     return NotFound("turn.not_found", f"The conversation has no turn {turn_id!r}.")
+
+
+def no_version(version: int, latest: int) -> NotFound:
+    return NotFound("version.not_found", f"The conversation is at version {latest}, not yet {version}.")
+
+
+def no_workflow(name: str, known: Iterable[str]) -> Invalid:
+    return Invalid("workflow.unknown", f"There is no workflow {name[:100]!r}. There are: {', '.join(known)}.")

@@ -12,6 +12,7 @@ from turnlog.domain.usage import NO_USAGE, Usage
 Produces = Literal["plan", "reply"]
 ThreadPolicy = Literal["none", "shared", "per_agent", "fork_per_agent"]
 KEEP_ALL = -1
+LAST_VERSION = 2**31 - 1
 
 
 class ConversationCreated(Value, frozen=True, tag="conversation.created"):
@@ -75,6 +76,15 @@ class StepStarted(Value, frozen=True, tag="step.started"):
     """The agent's rendered `input`, if it has one."""
     final: bool = False
     """The text that this step streams is the turn's answer."""
+    branch_levels: tuple[int, ...] = ()
+    """The positions in the path of `step_id` that number a parallel branch."""
+
+
+class InputShortened(Value, frozen=True, tag="input.shortened"):
+    """The model refused the prompt as too long, so the step's `input` was rendered with less of the past."""
+
+    step_id: str
+    input: str
 
 
 class CallClaimed(Value, frozen=True, tag="call.claimed"):
@@ -179,7 +189,7 @@ class TurnRejected(Value, frozen=True, tag="turn.rejected"):
 
 
 TurnEnded = TurnCompleted | TurnFailed | TurnCancelled | TurnRejected
-StepEvent = ModelReplied | ModelFailed | AnswerRefused | ToolReturned | StepCompleted | StepFailed
+StepEvent = ModelReplied | ModelFailed | InputShortened | AnswerRefused | ToolReturned | StepCompleted | StepFailed
 ConversationEvent = ConversationCreated | ConversationRenamed | ConversationForked
 TurnEvent = (
     TurnAccepted

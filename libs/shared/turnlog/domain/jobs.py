@@ -1,5 +1,6 @@
 """The two things that a worker can be asked to do. Each holds all that the worker needs."""
 
+from turnlog.domain.calls import CallKey
 from turnlog.domain.codec import Json
 from turnlog.domain.immutable import Value
 from turnlog.domain.messages import Message
@@ -38,7 +39,7 @@ class ModelCall(Value, frozen=True, tag="model"):
     """Seconds for the whole call."""
     output_schema: Json | None = None
     tools: tuple[str, ...] = ()
-    """Entries such as `tools:find_clause` and `mcp:docs`, the agent's `finish` among them."""
+    """Entries such as `tools:find_clause` and `mcp:docs`, with the agent's `finish` first."""
     mcp: dict[str, McpServer] = {}
     tools_closed: bool = False
     """The rounds are used up: the model must now answer in text."""
@@ -52,3 +53,24 @@ class ToolRun(Value, frozen=True, tag="tool"):
     mcp: dict[str, McpServer] = {}
     timeout: float = 60
     max_chars: int = 50_000
+
+
+Work = ModelCall | ToolRun
+
+
+class Job(Value, frozen=True):
+    """One model call or one tool call."""
+
+    conversation_id: str
+    version: int
+    turn_id: str
+    workflow: str
+    agent: str
+    call: CallKey
+    work: Work
+    attempt: int = 0
+    delay: float = 0
+    """Seconds of backoff before the call."""
+    recovered: bool = False
+    """The sweeper queued this because the first copy was lost."""
+    trace: str | None = None

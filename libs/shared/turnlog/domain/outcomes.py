@@ -2,7 +2,7 @@
 
 from turnlog.domain.codec import Json
 from turnlog.domain.immutable import Value
-from turnlog.domain.messages import ToolCall
+from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.usage import NO_USAGE, Usage
 
 
@@ -45,3 +45,19 @@ class Failure(Value, frozen=True):
 
 CONTEXT_OVERFLOW = "model.context_overflow"
 """The failure code on which the prompt is trimmed and tried once more."""
+
+
+class Replied(Value, frozen=True, tag="replied"):
+    reply: Reply
+
+
+class Failed(Value, frozen=True, tag="failed"):
+    failure: Failure
+
+
+class Returned(Value, frozen=True, tag="returned"):
+    result: ToolResult
+
+
+ModelOutcome = Replied | Failed
+Outcome = ModelOutcome | Returned

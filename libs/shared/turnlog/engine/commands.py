@@ -1,10 +1,10 @@
 """What can be asked of a conversation. Ids are made by the caller, so a repeat can be recognised."""
 
+from turnlog.domain.calls import CallKey
 from turnlog.domain.codec import Json
 from turnlog.domain.events import ApprovalDecided, ConversationCreated
 from turnlog.domain.immutable import Value
-from turnlog.domain.messages import ToolResult
-from turnlog.domain.outcomes import Failure, Reply
+from turnlog.domain.outcomes import Outcome
 from turnlog.workflow.definition import Definition
 
 
@@ -50,21 +50,19 @@ class Advance(Value, frozen=True):
 
 class Claim(Value, frozen=True):
     turn_id: str
-    call: str
+    call: CallKey
     claim_id: str
     only_after: int | None = None
     """Refuse unless this is still the latest attempt."""
 
 
 class Report(Value, frozen=True):
-    """The outcome of one attempt at a call. Exactly one of the last three fields is set."""
+    """The outcome of one attempt at a call."""
 
     turn_id: str
-    call: str
+    call: CallKey
     attempt: int
-    reply: Reply | None = None
-    failure: Failure | None = None
-    result: ToolResult | None = None
+    outcome: Outcome
 
 
 class Fail(Value, frozen=True):
@@ -73,4 +71,6 @@ class Fail(Value, frozen=True):
     error: str
 
 
-Input = Create | Rename | StartTurn | Cancel | Decide | Advance | Claim | Report | Fail
+FlowCommand = Advance | Claim | Report
+"""Only an orchestrator gives these."""
+Command = Create | Rename | StartTurn | Cancel | Decide | Fail | FlowCommand

@@ -1,144 +1,124 @@
-"""The rules: which events follow from an input. An input that was already applied gives none."""
+"""Which events follow from a command. A command that was already applied gives none."""
 
 from datetime import datetime
 from typing import assert_never
 
-from turnlog.context.memory import Script
+from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain import events as e
-from turnlog.domain.errors import Conflict, Forbidden, NotFound, no_conversation
-from turnlog.domain.outcomes import Failure
-from turnlog.domain.state import Conversation, Turn
-from turnlog.engine import commands as i
-from turnlog.engine.flow import advance
-from turnlog.engine.new_events import NewEvents
-from turnlog.engine.pending import pending
-from turnlog.engine.routing import route_choices, routed_by
+from turnlog.domain.calls import ModelKey, RouterKey, ToolKey
+from turnlog.domain.conversations import Conversation, evolve
+from turnlog.domain.errors import Invalid, no_conversation
+from turnlog.domain.outcomes import Failed, Replied, Returned
+from turnlog.domain.places import WHOLE_FLOW, Place
+from turnlog.engine import commands as c
+from turnlog.engine.accepting import accept_turn
+from turnlog.engine.advance import advance
+from turnlog.engine.change import Change
+from turnlog.engine.model_step import ModelStep
+from turnlog.engine.pending import is_pending
+from turnlog.engine.routing import routed_by
+from turnlog.engine.waits import check_decision
 
 MAX_ATTEMPTS = 10
 
 
-def _busy(turn: Turn) -> Conflict:
-    if approvals := [approval.request.approval_id for approval in turn.open_approvals]:
-        cause = f"Turn {turn.id} waits for approval {approvals[0]}. Decide it, cancel the turn"
-    else:
-        cause = f"Turn {turn.id} is still running. Wait for it, cancel it"
-    error = f'{cause}, or send "onBusy": "interrupt".'
-    return Conflict("conversation.busy", error, turnId=turn.id, status=turn.status, approvalIds=approvals)
+def decide(
+    conversation_id: str, state: Conversation | None, command: c.Command, now: datetime, setup: TurnSetup | None = None
+) -> Change:
+    """A `FlowCommand` needs the setup of the unfinished turn, if there is one."""
+    if state is None:
+        return _create(conversation_id, command, now)
+    change, turn = Change(command, state, state, now), state.turn
+    match command:
+        case c.Create():
+            pass
+        case c.Rename():
+            if command.title != state.title:
+                change.add(e.ConversationRenamed(command.title))
+        case c.StartTurn():
+            accept_turn(change, command)
+        case _ if turn is None or (not isinstance(command, c.Advance) and command.turn_id != turn.id):
+            pass  # The turn that it is about has ended.
+        case c.Cancel():
+            change.add(e.TurnCancelled(command.reason, command.partial))
+        case c.Fail():
+            change.add(e.TurnFailed(command.code, command.error))
+        case c.Decide():
+            if check_decision(change.turn, command.decision, now):
+                change.add(command.decision)
+        case c.Advance() | c.Claim() | c.Report():
+            assert setup
+            _move_flow(change, setup, command)
+        case _:
+            assert_never(command)
+    return change
 
 
-def _start_turn(draft: NewEvents, start: i.StartTurn) -> None:
-    state, definition = draft.state, start.definition
-    if state.turn and state.turn.id == start.turn_id:
+def _create(conversation_id: str, command: c.Command, now: datetime) -> Change:
+    if not isinstance(command, c.Create):
+        raise no_conversation(conversation_id)
+    record = e.Record(1, None, now, command.created)
+    state, _ = evolve(conversation_id, None, record)
+    change = Change(command, None, state, now)
+    change.records.append(record)
+    return change
+
+
+def _move_flow(change: Change, setup: TurnSetup, command: c.FlowCommand) -> None:
+    try:
+        match command:
+            case c.Advance():
+                advance(change, setup)
+            case c.Claim():
+                # First, since a timer may end the turn, and a recorded claim means that the call may have run.
+                advance(change, setup)
+                _claim(change, command)
+            case c.Report():
+                if is_pending(change.turn, command.call) and command.attempt == change.turn.attempt(command.call):
+                    advance(change, setup, changed=_record_outcome(change, setup, command))
+            case _:
+                assert_never(command)
+    except Invalid as error:  # One of the workflow's templates or conditions failed.
+        change.add(e.TurnFailed(error.code, error.error))
+
+
+def _claim(change: Change, claim: c.Claim) -> None:
+    if not is_pending(change.state.turn, claim.call) or granted_attempt(change.state, claim) is not None:
         return
-    if state.turn and not start.interrupt:
-        raise _busy(state.turn)
-    if start.expected_version not in (None, state.version):
-        error = f"The conversation is at version {state.version}, not {start.expected_version}. Read it again."
-        raise Conflict("conversation.version_conflict", error, version=state.version)
-    if state.turn:
-        seen = start.interrupted
-        partial = seen.partial if seen and seen.turn_id == state.turn.id else {}
-        draft.add(e.TurnCancelled("A newer message interrupted the turn.", partial))
-    choices = [start.route] if start.route else route_choices(definition, state)
-    accepted = e.TurnAccepted(
-        start.message,
-        definition.version,
-        definition.limits.turn_timeout,
-        start.inputs,
-        route=choices[0] if len(choices) == 1 else None,
-        choices=tuple(choices) if 1 < len(choices) < len(definition.routes) else (),
-        provider=start.provider,
-        expected=start.expected,
-        threads=definition.threads,
-        fingerprint=start.fingerprint,
-        trace=start.trace,
-        bulk=start.bulk,
-    )
-    draft.add(accepted, start.turn_id)
-
-
-def check_decision(turn: Turn, decision: e.ApprovalDecided, now: datetime) -> bool:
-    """Whether the decision is still to be recorded. Raises if it may not be."""
-    approval = turn.approvals.get(decision.approval_id)
-    if approval is None:
-        raise NotFound("approval.not_found", f"The turn has no approval {decision.approval_id!r}.")
-    if approval.request.owner_only and decision.user is not None:
-        raise Forbidden("approval.owner_only", "Only the owner may decide this approval, not an end user.")
-    if approval.decision and not approval.decision.expired:
-        if approval.decision.decision_id == decision.decision_id:
-            return False
-        raise Conflict("approval.decided", "The approval has already been decided.")
-    if approval.decision or approval.request.expires_at <= now:
-        raise Conflict("approval.expired", "The approval has expired.")
-    if turn.ended:
-        raise Conflict("approval.closed", f"The approval's turn has ended as {turn.status}.")
-    return True
-
-
-def _claim(draft: NewEvents, claim: i.Claim, script: Script) -> None:
-    # First, since a timer may end the turn, and a recorded claim means that the call may have run.
-    advance(draft, script)
-    call = pending(draft.state.turn).get(claim.call)
-    if call is None:
-        return
-    attempt, holder = draft.turn.claims.get(claim.call, (0, None))
-    if holder == claim.claim_id or claim.only_after not in (None, attempt):
+    attempt = change.turn.attempt(claim.call)
+    if claim.only_after not in (None, attempt):
         return
     if attempt < MAX_ATTEMPTS:
-        draft.add(e.CallClaimed(claim.call, attempt + 1, claim.claim_id))
+        change.add(e.CallClaimed(str(claim.call), attempt + 1, claim.claim_id))
     else:
-        draft.add(e.TurnFailed("call.abandoned", f"{attempt} workers were lost while running one call.", call.agent))
+        error = f"{attempt} workers were lost while running one call."
+        change.add(e.TurnFailed("call.abandoned", error, change.turn.agent_of(claim.call)))
 
 
-def _report(draft: NewEvents, report: i.Report, script: Script) -> None:
-    call = pending(draft.turn).get(report.call)
-    if call is None or report.attempt != draft.turn.attempt(report.call):
-        return
-    outcome = report.reply or report.failure or Failure("worker.error", "The worker reported no outcome.")
-    if call.step is None:
-        draft.add(routed_by(outcome, script.definition, draft.turn))
-    elif call.tool and report.result:
-        draft.add(e.ToolReturned(call.step.id, call.tool.id, report.result))
-    elif isinstance(outcome, Failure):
-        draft.add(e.ModelFailed(call.step.id, outcome))
-    else:
-        draft.add(e.ModelReplied(call.step.id, outcome))
-    advance(draft, script)
+def granted_attempt(state: Conversation, claim: c.Claim) -> int | None:
+    """The attempt that the claim's worker may now make; None if it must not run the call."""
+    turn = state.turn
+    if turn is None or turn.id != claim.turn_id or not is_pending(turn, claim.call):
+        return None
+    latest = turn.claims.get(str(claim.call))
+    return latest.attempt if latest and latest.claim_id == claim.claim_id else None
 
 
-def decide(
-    conversation_id: str, state: Conversation | None, input_: i.Input, now: datetime, script: Script | None = None
-) -> list[e.Record]:
-    """Inputs that move the flow (Advance, Claim, Report) need the unfinished turn's script."""
-    if isinstance(input_, i.Create):
-        return [] if state else [e.Record(1, None, now, input_.created)]
-    if state is None:
-        raise no_conversation(conversation_id)
-    draft, turn = NewEvents(state, now), state.turn
-    match input_:
-        case i.Rename():
-            if input_.title != state.title:
-                draft.add(e.ConversationRenamed(input_.title))
-        case i.StartTurn():
-            _start_turn(draft, input_)
-        case i.Advance():
-            if turn and script:
-                advance(draft, script)
-        case _ if turn is None or turn.id != input_.turn_id:
-            pass
-        case i.Cancel():
-            draft.add(e.TurnCancelled(input_.reason, input_.partial))
-        case i.Fail():
-            draft.add(e.TurnFailed(input_.code, input_.error))
-        case i.Decide():
-            if check_decision(draft.turn, input_.decision, now):
-                draft.add(input_.decision)
-        case i.Claim():
-            assert script
-            _claim(draft, input_, script)
-        case i.Report():
-            assert script
-            _report(draft, input_, script)
+def _record_outcome(change: Change, setup: TurnSetup, report: c.Report) -> Place:
+    """Returns the place in the flow that has changed."""
+    call, outcome = report.call, report.outcome
+    if isinstance(call, RouterKey):
+        assert not isinstance(outcome, Returned)
+        change.add(routed_by(outcome, setup.definition, change.turn))
+        return WHOLE_FLOW
+    step = ModelStep(change, setup, call.step_id)
+    match call, outcome:
+        case ModelKey(), Replied(reply):
+            step.on_reply(reply)
+        case ModelKey(), Failed(failure):
+            step.on_failure(failure)
+        case ToolKey() as key, Returned(result):
+            step.on_result(key, result)
         case _:
-            assert_never(input_)
-    return draft.records
+            raise TypeError(f"{type(outcome).__name__} is no outcome of the call {call}")
+    return change.turn.steps[call.step_id].place

@@ -1,157 +1,114 @@
-"""Walks a route's steps against the recorded facts and adds what is due. There is no cursor.
-
-A place in the flow is named by its path: the index at each level, with a loop's round or a branch's number between.
-"""
+"""Walks a route's steps against the recorded facts, and starts what is due. No position in the flow is stored."""
 
 from collections.abc import Sequence
-from datetime import timedelta
-from typing import assert_never
 
-from turnlog.context.memory import Script
+from turnlog.context.template_scope import TemplateScope
+from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain import events as e
-from turnlog.domain.errors import Invalid
-from turnlog.domain.ids import derived_id
-from turnlog.domain.state import Turn
-from turnlog.engine.model_step import advance_step
-from turnlog.engine.new_events import NewEvents
-from turnlog.engine.pending import pending
-from turnlog.engine.routing import routed
-from turnlog.workflow import definition as d
-from turnlog.workflow.templates import holds, render
+from turnlog.domain.places import WHOLE_FLOW, Place, step_id_at
+from turnlog.engine.change import Change
+from turnlog.engine.limits import out_of_tokens
+from turnlog.engine.model_step import start_step
+from turnlog.engine.waits import ask_approval, wait_at
+from turnlog.workflow.definition import Route
+from turnlog.workflow.fields import WhoDecides
+from turnlog.workflow.steps import FlowStep
 
 
-class _Stop(Exception):
+class _TurnEnds(Exception):
     def __init__(self, ending: e.TurnEnded) -> None:
         self.ending = ending
 
 
-def _out_of_tokens(turn: Turn, limits: d.Limits) -> e.TurnFailed | None:
-    if limits.tokens_per_turn and turn.usage.total >= limits.tokens_per_turn:
-        error = f"The turn used {turn.usage.total} tokens; limits.tokens_per_turn allows {limits.tokens_per_turn}."
-        return e.TurnFailed("turn.token_limit", error)
-    return None
+def walk_flow(change: Change, setup: TurnSetup, route: Route, changed: Place) -> e.TurnEnded | None:
+    """Returns how the turn ends, if it does. Only what is at `changed` has had news since the last walk."""
+    walk = _FlowWalk(change, setup, route, changed)
+    try:
+        return walk.ending() if walk.in_order(route.steps, WHOLE_FLOW) else None
+    except _TurnEnds as end:
+        return end.ending
 
 
-class _Walk:
-    """Each method returns whether its part of the flow is done."""
+class _FlowWalk:
+    """The `Walk` of the step kinds. It goes straight down to the changed place, so siblings add no work."""
 
-    def __init__(self, draft: NewEvents, script: Script, route: d.Route) -> None:
-        self.draft, self.script, self.route = draft, script, route
-        self._reached = 0
-        """How many agents and approvals the walk has come to."""
+    def __init__(self, change: Change, setup: TurnSetup, route: Route, changed: Place) -> None:
+        self._change, self._setup, self._route, self._changed = change, setup, route, changed.path
+        self.reached = 0
 
-    def _render(self, template: str) -> str:
-        return render(template, self.script.names(self.draft.turn))
+    def _scope(self, place: Place) -> TemplateScope:
+        return TemplateScope(self._setup, self._change.turn, place)
 
-    def _holds(self, condition: str, path: str) -> bool:
-        if path not in self.draft.turn.conditions:
-            self.draft.add(e.ConditionEvaluated(path, holds(condition, self.script.names(self.draft.turn))))
-        return self.draft.turn.conditions[path]
+    def _index_of_change(self, place: Place) -> int | None:
+        """Which of the things directly under `place` holds the change; None if none does."""
+        depth = len(place.path)
+        if depth < len(self._changed) and self._changed[:depth] == place.path:
+            return self._changed[depth]
+        return None
 
-    def steps(self, steps: Sequence[d.Step], prefix: str = "") -> bool:
-        return all(self._step(step, f"{prefix}{index}") for index, step in enumerate(steps))
+    def first_open(self, place: Place) -> int:
+        return self._index_of_change(place) or 0
 
-    def _step(self, step: d.Step, path: str) -> bool:
-        match step:
-            case str():
-                return self._agent(step, path)
-            case d.Parallel():
-                done = [self.steps(branch, f"{path}.{number}.") for number, branch in enumerate(step.parallel)]
-                return all(done)
-            case d.Loop():
-                return self._loop(step, path)
-            case d.If():
-                return self.steps(step.then if self._holds(step.if_, path) else step.else_, f"{path}.")
-            case d.Approval():
-                return self._approval(step, path)
-            case _:
-                assert_never(step)
-
-    def _loop(self, loop: d.Loop, path: str) -> bool:
-        for number in range(loop.max):
-            reached = self._reached
-            if not self.steps(loop.loop, f"{path}.{number}."):
+    def in_order(self, steps: Sequence[FlowStep], place: Place) -> bool:
+        for index in range(self.first_open(place), len(steps)):
+            step, here = steps[index], place.inner(index)
+            done = self._agent(step, here) if isinstance(step, str) else step.walk(self, here)
+            if not done:
                 return False
-            # After a round that ran nothing, every later round would be the same.
-            if self._reached == reached or (loop.until is not None and self._holds(loop.until, f"{path}.{number}")):
-                break
         return True
 
-    def _agent(self, name: str, path: str) -> bool:
-        self._reached += 1
-        step_id, agent = f"{name}@{path}", self.script.definition.agents[name]
-        if step_id not in self.draft.turn.steps:
-            if spent := _out_of_tokens(self.draft.turn, self.script.definition.limits):
-                raise _Stop(spent)
-            last = path == str(len(self.route.steps) - 1) and name == self.script.definition.result_agent(self.route)
-            final = last and not (agent.tools or agent.finish or agent.output)
-            self.draft.add(e.StepStarted(step_id, name, agent.input and self._render(agent.input), final))
-        elif self.draft.turn.steps[step_id].status == "running":
-            failed = advance_step(self.draft, self.script, step_id)
-            if failed and agent.on_error == "stop":
-                raise _Stop(e.TurnFailed(failed.code, failed.error, name))
-        return self.draft.turn.steps[step_id].status != "running"
+    def at_once(self, branches: Sequence[Sequence[FlowStep]], place: Place) -> bool:
+        if (number := self._index_of_change(place)) is not None:
+            branch_done = self.in_order(branches[number], place.branch(number))
+            if not branch_done or self._change.turn.part(place.path).running:
+                return False
+        # A list, since a branch that is not done must not keep the later ones from starting.
+        done = [self.in_order(branch, place.branch(number)) for number, branch in enumerate(branches)]
+        return all(done)
 
-    def _approval(self, step: d.Approval, path: str) -> bool:
-        self._reached += 1
-        approval_id = derived_id(self.draft.turn.id, path)
-        if approval_id not in self.draft.turn.approvals:
-            expires_at = self.draft.now + timedelta(seconds=step.timeout)
-            self.draft.add(
-                e.ApprovalRequested(approval_id, self._render(step.approval), expires_at, step.by == "owner")
-            )
-        decision = self.draft.turn.approvals[approval_id].decision
-        if decision and not decision.approve:
-            refusal = f"The approval was refused. {decision.feedback or ''}".strip()
-            raise _Stop(e.TurnRejected("The approval expired." if decision.expired else refusal))
-        return decision is not None
+    def holds(self, condition: str, place: Place) -> bool:
+        if str(place) not in self._change.turn.conditions:
+            self._change.add(e.ConditionEvaluated(str(place), self._scope(place).holds(condition)))
+        return self._change.turn.conditions[str(place)]
+
+    def approved(self, question: str, by: WhoDecides, timeout: float, place: Place) -> bool:
+        self.reached += 1
+        wait = wait_at(self._change.turn, place)
+        if wait is None:
+            ask_approval(self._change, place, self._scope(place).render(question), by, timeout)
+        if wait is None or wait.decision is None:
+            return False
+        if wait.decision.expired:
+            raise _TurnEnds(e.TurnRejected("The approval expired."))
+        if not wait.decision.approve:
+            raise _TurnEnds(e.TurnRejected(f"The approval was refused. {wait.decision.feedback or ''}".strip()))
+        return True
+
+    def _agent(self, name: str, place: Place) -> bool:
+        self.reached += 1
+        definition, turn = self._setup.definition, self._change.turn
+        step = turn.steps.get(step_id_at(place, name))
+        if step is None:
+            if spent := out_of_tokens(turn, definition.limits):
+                raise _TurnEnds(spent)
+            is_last = place.path == (len(self._route.steps) - 1,)
+            gives_result = is_last and name == definition.result_agent(self._route)
+            start_step(self._change, self._setup, name, place, gives_result)
+            return False
+        if step.failed and definition.agents[name].on_error == "stop":
+            raise _TurnEnds(e.TurnFailed(step.failed.code, step.failed.error, name))
+        return step.status != "running"
 
     def ending(self) -> e.TurnEnded:
-        route = self.route
-        notice = (route.notice and self._render(route.notice).strip()) or None
-        if agent := self.script.definition.result_agent(route):
-            step = self.draft.turn.outputs().get(agent)
+        route, scope = self._route, self._scope(WHOLE_FLOW)
+        notice = scope.render(route.notice).strip() if route.notice else ""
+        if agent := self._setup.definition.result_agent(route):
+            step = self._change.turn.outputs(WHOLE_FLOW).get(agent)
             if step and step.output.strip():
-                return e.TurnCompleted(step.id, notice=notice)
-            return e.TurnFailed(
-                "turn.no_result", f"The route's result is the output of {agent}, which gave none.", agent
-            )
-        if (answer := self._render(route.reply or route.result or "")).strip():
-            return e.TurnCompleted(answer=answer, notice=notice)
+                return e.TurnCompleted(step.id, notice=notice or None)
+            error = f"The route's result is the output of {agent}, which gave none."
+            return e.TurnFailed("turn.no_result", error, agent)
+        answer = scope.render(route.reply or route.result or "")
+        if answer.strip():
+            return e.TurnCompleted(answer=answer, notice=notice or None)
         return e.TurnFailed("turn.no_result", "The route's result template gave no text.")
-
-
-def _over_limit(draft: NewEvents, limits: d.Limits) -> e.TurnFailed | None:
-    turn = draft.turn
-    if turn.status == "running" and draft.now >= turn.deadline:
-        awaited = ", ".join(sorted({call.agent.strip("_") for call in pending(turn).values()}))
-        error = f"The turn did not end within {limits.turn_timeout:g} s (limits.turn_timeout). It awaited: {awaited}."
-        return e.TurnFailed("turn.timeout", error)
-    return _out_of_tokens(turn, limits)
-
-
-def _walk(draft: NewEvents, script: Script) -> e.TurnEnded | None:
-    if draft.turn.routed is None and draft.turn.accepted.route:
-        draft.add(routed(script.definition, draft.turn.accepted.route))
-    if draft.turn.routed is None:
-        return None
-    route = script.definition.routes[draft.turn.routed.route]
-    walk = _Walk(draft, script, route)
-    try:
-        return walk.ending() if walk.steps(route.steps) else None
-    except _Stop as stop:
-        return stop.ending
-    except Invalid as error:
-        return e.TurnFailed(error.code, error.error)
-
-
-def advance(draft: NewEvents, script: Script) -> None:
-    if draft.state.turn is None:
-        return
-    for approval in draft.turn.open_approvals:
-        if approval.request.expires_at <= draft.now:
-            draft.add(e.ApprovalDecided(approval.request.approval_id, approve=False, expired=True))
-    if ending := _walk(draft, script) or _over_limit(draft, script.definition.limits):
-        draft.add(ending)
-    elif draft.turn.status == "running" and draft.turn.open_approvals and not pending(draft.turn):
-        draft.add(e.TurnPaused())

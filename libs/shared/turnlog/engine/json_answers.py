@@ -9,7 +9,7 @@ from turnlog.domain.codec import Json
 _FENCED = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)```", re.DOTALL | re.IGNORECASE)
 
 
-class Mistake(Exception):
+class WrongAnswer(Exception):
     """Its text tells the model what to put right."""
 
 
@@ -25,9 +25,9 @@ def checked_json(answer: str, schema: Json) -> str:
     try:
         value = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise Mistake(f"The answer is not JSON ({error}). Answer with the JSON alone.") from None
+        raise WrongAnswer(f"The answer is not JSON ({error}). Answer with the JSON alone.") from None
     # An empty registry, so that a $ref is never fetched.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     if problems := [f"{error.json_path}: {error.message[:300]}" for error in validator.iter_errors(value)]:
-        raise Mistake(f"The answer does not match the schema: {'; '.join(problems[:5])}. Answer again.")
+        raise WrongAnswer(f"The answer does not match the schema: {'; '.join(problems[:5])}. Answer again.")
     return text

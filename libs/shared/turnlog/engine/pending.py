@@ -1,46 +1,76 @@
 """The calls that a turn awaits. They follow from its state, which makes the log the outbox."""
 
-from turnlog.domain.immutable import Value
-from turnlog.domain.messages import ToolCall
-from turnlog.domain.state import Round, Step, Turn
+from collections.abc import Iterable, Iterator
+from typing import assert_never
 
-ROUTER = "_router"
-"""The router's call, and its name among the agents. No agent's name starts with an underscore."""
-
-
-class Call(Value, frozen=True):
-    key: str
-    """Names the call within its turn. A retry after a failure is a new call."""
-    step: Step | None = None
-    tool: ToolCall | None = None
-
-    @property
-    def agent(self) -> str:
-        return self.step.agent if self.step else ROUTER
+from turnlog.domain import events as e
+from turnlog.domain.calls import CallKey, ModelKey, RouterKey, ToolKey
+from turnlog.domain.steps import Step
+from turnlog.domain.turns import Turn
+from turnlog.engine.change import Change
+from turnlog.engine.waits import is_held
 
 
-def model_call_key(step: Step) -> str:
-    return f"{step.id}/{len(step.model_calls)}"
-
-
-def tool_call_key(step: Step, call: ToolCall, round_: Round | None = None) -> str:
-    round_ = round_ or step.rounds[-1]
-    # By position: the model chooses the ids, and may reuse them in another round.
-    return f"{step.id}/{round_.number}/{round_.reply.tool_calls.index(call)}"
-
-
-def pending(turn: Turn | None) -> dict[str, Call]:
+def is_pending(turn: Turn | None, call: CallKey) -> bool:
     if turn is None or turn.ended:
-        return {}
-    if turn.routed is None:
-        return {} if turn.accepted.route else {ROUTER: Call(ROUTER)}
-    held = {a.call_key for a in turn.approvals.values() if not (a.decision and a.decision.approve)}
-    calls = []
-    for step in turn.steps.values():
-        if step.status != "running":
-            continue
-        if unanswered := step.rounds and step.rounds[-1].unanswered:
-            calls += [Call(tool_call_key(step, tool), step, tool) for tool in unanswered]
-        else:
-            calls.append(Call(model_call_key(step), step))
-    return {call.key: call for call in calls if call.key not in held}
+        return False
+    if isinstance(call, RouterKey):
+        return turn.routed is None and turn.accepted.route is None
+    step = turn.steps.get(call.step_id)
+    if step is None or step.status != "running":
+        return False
+    open_round = step.open_round
+    match call:
+        case ModelKey():
+            return open_round is None and call == step.next_model_key
+        case ToolKey():
+            if open_round is None or open_round.number != call.round:
+                return False
+            return step.tool_call(call).id not in open_round.results and not is_held(turn, call)
+        case _:
+            assert_never(call)
+
+
+def _awaited_by(turn: Turn, step: Step) -> Iterator[CallKey]:
+    if step.status != "running":
+        return
+    if open_round := step.open_round:
+        keys = (step.tool_key(open_round, call) for call in open_round.reply.tool_calls)
+        yield from (key for key in keys if is_pending(turn, key))
+    else:
+        yield step.next_model_key
+
+
+def pending(turn: Turn | None) -> list[CallKey]:
+    if is_pending(turn, RouterKey()):
+        return [RouterKey()]
+    return [call for step in turn.steps.values() for call in _awaited_by(turn, step)] if turn else []
+
+
+def has_pending(turn: Turn) -> bool:
+    return any(call for step in turn.steps.unordered_values() for call in _awaited_by(turn, step))
+
+
+def _opened_by(turn: Turn, event: e.Event) -> Iterator[CallKey]:
+    """The calls that an event may have made pending, without a look at the turn's other steps."""
+    match event:
+        case e.TurnAccepted():
+            yield RouterKey()
+        case e.ModelReplied():
+            yield from _awaited_by(turn, turn.steps[event.step_id])
+        case e.StepStarted() | e.ModelFailed() | e.ToolReturned():
+            yield turn.steps[event.step_id].next_model_key
+        case e.ApprovalDecided() if held := turn.waits[event.approval_id].call_key:
+            yield held
+
+
+def newly_pending(change: Change, also: Iterable[CallKey] = ()) -> list[CallKey]:
+    """The calls that the change made pending, and those in `also` that still are."""
+    turn = change.state.turn
+    if turn is None:
+        return []
+    opened = list(also)
+    for record in change.records:
+        if record.turn_id == turn.id:
+            opened += _opened_by(turn, record.event)
+    return [call for call in dict.fromkeys(opened) if is_pending(turn, call)]

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from turnlog.context.router_prompt import routes_on_offer
+from turnlog.domain.conversations import Conversation
 from turnlog.domain.events import TurnRouted
-from turnlog.domain.outcomes import Failure, Reply
-from turnlog.domain.state import Conversation, Turn
+from turnlog.domain.outcomes import ModelOutcome, Replied
+from turnlog.domain.turns import Turn
 from turnlog.domain.usage import NO_USAGE, Usage
-from turnlog.workflow.definition import Definition, agents_in
+from turnlog.workflow.definition import Definition
+from turnlog.workflow.steps import agents_in
 
 _THINK = r"(?:think|thinking|thought|reasoning)[>\]]"
 _REASONING = re.compile(rf"^.*[<\[]/{_THINK}|[<\[]{_THINK}.*$", re.DOTALL | re.IGNORECASE)
@@ -23,12 +26,11 @@ _OPENING = re.compile(r"\W*(?:route\W*?:\W*)?([\w -]+?)[*`\"']*(?:\.?[ \r]*\n|[.
 
 def route_choices(definition: Definition, state: Conversation) -> list[str]:
     router = definition.router
-    limited = (router.one_shot if state.one_shot else []) or ([] if state.worked else router.first)
-    return list(dict.fromkeys(limited or definition.routes))
-
-
-def turn_choices(definition: Definition, turn: Turn) -> Sequence[str]:
-    return turn.accepted.choices or list(definition.routes)
+    if state.one_shot and router.one_shot:
+        return list(dict.fromkeys(router.one_shot))
+    if not state.worked and router.first:
+        return list(dict.fromkeys(router.first))
+    return list(definition.routes)
 
 
 def _letters(text: str) -> str:
@@ -55,17 +57,18 @@ def read_route(answer: str, choices: Sequence[str]) -> str | None:
 
 def routed(definition: Definition, name: str, fallback: str | None = None, usage: Usage = NO_USAGE) -> TurnRouted:
     route = definition.routes[name]
-    agents = tuple(dict.fromkeys(agents_in(route.steps)))
+    agents = tuple(agents_in(route.steps))
     return TurnRouted(name, agents, definition.result_agent(route), route.produces, fallback, usage)
 
 
-def routed_by(outcome: Reply | Failure, definition: Definition, turn: Turn) -> TurnRouted:
-    choices = turn_choices(definition, turn)
-    if isinstance(outcome, Failure):
-        why = f"The router failed: {outcome.error}"
-    elif name := read_route(outcome.text, choices):
-        return routed(definition, name, usage=outcome.usage)
+def routed_by(outcome: ModelOutcome, definition: Definition, turn: Turn) -> TurnRouted:
+    choices = routes_on_offer(definition, turn)
+    if isinstance(outcome, Replied):
+        text, usage = outcome.reply.text, outcome.reply.usage
+        if name := read_route(text, choices):
+            return routed(definition, name, usage=usage)
+        why = f"The router's answer names no route: {text[-200:]!r}"
     else:
-        why = f"The router's answer names no route: {outcome.text[-200:]!r}"
+        why, usage = f"The router failed: {outcome.failure.error}", outcome.failure.usage
     fallback = definition.router.fallback
-    return routed(definition, fallback if fallback and fallback in choices else choices[0], why, outcome.usage)
+    return routed(definition, fallback if fallback and fallback in choices else choices[0], why, usage)

@@ -1,44 +1,16 @@
 """The rows that follow from events. Appending, replaying, forking and importing all use this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
-from turnlog.context.transcript import transcript
 from turnlog.domain import events as e
-from turnlog.domain.codec import Json
-from turnlog.domain.evolve import evolve, evolve_turn
-from turnlog.domain.ids import derived_id
+from turnlog.domain.conversations import Conversation, evolve
 from turnlog.domain.messages import Message
-from turnlog.domain.state import Conversation, Step, Turn
+from turnlog.domain.turns import Turn, Wait
+from turnlog.projections import views
+from turnlog.projections.threads import Thread, root_thread, thread_messages, thread_of
 
 Row = dict[str, Any]
-
-
-def approval_view(conversation_id: str, turn: Turn, approval_id: str) -> Json:
-    approval = turn.approvals[approval_id]
-    request, call, decision = approval.request, approval.call, approval.decision
-    if decision is None:
-        status = "closed" if turn.ended else "open"
-    else:
-        status = "expired" if decision.expired else "approved" if decision.approve else "refused"
-    return {
-        "approvalId": approval_id,
-        "conversationId": conversation_id,
-        "turnId": turn.id,
-        "stepId": request.step_id,
-        "callId": request.call_id,
-        "prompt": request.prompt,
-        "tool": call and call.name,
-        "arguments": call and call.checked,
-        "by": "owner" if request.owner_only else "anyone",
-        "expiresAt": request.expires_at,
-        "status": status,
-        "approve": decision and decision.approve,
-        "feedback": decision and decision.feedback,
-        "decidedBy": {"owner": decision.owner, "user": decision.user} if decision and decision.owner else None,
-    }
 
 
 class Projection:
@@ -50,8 +22,6 @@ class Projection:
         """The columns of the conversation's own row that have changed."""
         self.rows: dict[str, dict[object, Row]] = {}
         """By table, then by key."""
-        self.ended: Turn | None = None
-        """The last turn that these records ended."""
         for record in records:
             self.add(record)
 
@@ -59,25 +29,25 @@ class Projection:
         self.rows.setdefault(table, {})[key] = {"conversation_id": self.id, **row}
 
     def add(self, record: e.Record) -> None:
-        before, event = self.state, record.event
-        state = self.state = evolve(self.id, before, record)
-        turn = state.turn
-        if before and isinstance(event, e.TurnEnded):
-            turn = self.ended = evolve_turn(before.turn, record)
+        event = record.event
+        state, ended = evolve(self.id, self.state, record)
+        self.state, turn = state, ended or state.turn
         self._head(state, record)
         if turn is None:
             return
         if isinstance(event, e.TurnAccepted | e.TurnPaused | e.ApprovalDecided | e.TurnEnded):
             self._turn(state, turn)
         if isinstance(event, e.ApprovalRequested | e.ApprovalDecided):
-            self._approval(turn, event.approval_id)
+            self._approval(turn, turn.waits[event.approval_id])
         elif isinstance(event, e.TurnEnded):
-            for approval_id in turn.approvals:
-                self._approval(turn, approval_id)
+            for wait in turn.waits.values():
+                self._approval(turn, wait)
         elif isinstance(event, e.TurnAccepted) and event.threads == "fork_per_agent":
-            self._thread(turn, derived_id(self.id, turn.id), None, None, [Message("user", event.message)])
-        elif isinstance(event, e.StepCompleted) and turn.accepted.threads != "none":
-            self._step_thread(turn, turn.steps[event.step_id])
+            self._thread_entry(turn, root_thread(self.id, turn), None, [Message("user", event.message)])
+        elif isinstance(event, e.StepCompleted):
+            step = turn.steps[event.step_id]
+            if thread := thread_of(self.id, turn, step.agent):
+                self._thread_entry(turn, thread, step.agent, thread_messages(turn, step))
 
     def _head(self, state: Conversation, record: e.Record) -> None:
         turn = state.turn
@@ -110,43 +80,27 @@ class Projection:
             answer_version=turn.answer_ref,
         )
 
-    def _approval(self, turn: Turn, approval_id: str) -> None:
-        view = approval_view(self.id, turn, approval_id)
-        is_open = view["status"] == "open"
-        self._put("approvals", approval_id, id=approval_id, open=is_open, expires_at=view["expiresAt"], view=view)
+    def _approval(self, turn: Turn, wait: Wait) -> None:
+        view = views.approval(self.id, turn, wait)
+        self._put(
+            "approvals",
+            view.approval_id,
+            id=view.approval_id,
+            open=view.status == "open",
+            expires_at=view.expires_at,
+            view=view.model_dump(by_alias=True),
+        )
 
-    def _step_thread(self, turn: Turn, step: Step) -> None:
-        policy, messages = turn.accepted.threads, transcript(turn, step)
-        messages = [
-            replace(m, opaque=None, tool_calls=tuple(replace(c, opaque=None, checked=None) for c in m.tool_calls))
-            for m in messages
-        ]
-        if policy == "shared":
-            self._thread(turn, derived_id(self.id), None, None, messages, step.agent)
-        elif policy == "per_agent":
-            self._thread(turn, derived_id(self.id, None, step.agent), step.agent, None, messages, step.agent)
-        else:
-            thread_id, root = derived_id(self.id, turn.id, step.agent), derived_id(self.id, turn.id)
-            self._thread(turn, thread_id, step.agent, root, messages if step.input else messages[1:], step.agent)
-
-    def _thread(
-        self,
-        turn: Turn,
-        thread_id: str,
-        agent: str | None,
-        parent_id: str | None,
-        messages: list[Message],
-        author: str | None = None,
-    ) -> None:
+    def _thread_entry(self, turn: Turn, thread: Thread, author: str | None, messages: Sequence[Message]) -> None:
         # One row for all of a step's messages keeps them together, whatever ran beside it.
         self._put(
             "thread_entries",
             turn.version,
             version=turn.version,
             turn_version=turn.first_version,
-            thread_id=thread_id,
-            thread_agent=agent,
-            parent_id=parent_id,
+            thread_id=thread.id,
+            thread_agent=thread.agent,
+            parent_id=thread.parent_id,
             author=author,
             messages=messages,
         )

@@ -7,8 +7,8 @@ import asyncpg
 from sqlalchemy import CTE, JSON, Table, bindparam, func, literal_column, select, true
 from sqlalchemy.dialects.postgresql import Insert, insert
 
+from turnlog.domain.conversations import Conversation
 from turnlog.domain.events import Record
-from turnlog.domain.state import Conversation
 from turnlog.projections.rows import Projection
 from turnlog.store.database import Database, Query
 from turnlog.store.event_rows import event_row

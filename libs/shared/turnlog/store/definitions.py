@@ -13,8 +13,9 @@ async def save_definition(database: Database, version: str, stored: str) -> None
     await database.fetch(insert(definitions).values(version=version, definition=stored).on_conflict_do_nothing())
 
 
-async def read_definition(database: Database, version: str) -> Definition:
+async def read_definition(database: Database, version: str) -> Definition | None:
+    """None if only a later turnlog can read it."""
     rows = await database.fetch(select(definitions.c.definition).where(definitions.c.version == version))
     if not rows:
         raise Invalid("workflow.missing", f"Workflow version {version} is not in the database. Restart a gateway.")
-    return Definition.model_validate_json(rows[0][0])
+    return Definition.from_stored(rows[0][0])

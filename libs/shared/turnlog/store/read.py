@@ -7,16 +7,14 @@ import msgspec
 from sqlalchemy import Integer, and_, bindparam, func, select, true
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from turnlog.domain.conversations import Conversation, evolve, fold
 from turnlog.domain.errors import Unavailable
-from turnlog.domain.events import Event, Record
-from turnlog.domain.evolve import evolve, fold_turns
+from turnlog.domain.events import LAST_VERSION, Event, Record
 from turnlog.domain.ids import is_id
-from turnlog.domain.state import Conversation, Turn
 from turnlog.store.database import Database, Query
 from turnlog.store.event_rows import STORED, decode_event
 from turnlog.store.tables import conversations, events, turns
 
-LAST_VERSION = 2**31 - 1
 PAGE = 500
 _decode_snapshot = msgspec.json.Decoder(Conversation).decode
 
@@ -66,7 +64,7 @@ async def load(database: Database, conversation_id: str) -> Conversation | None:
     try:
         state: Conversation = _decode_snapshot(rows[0]["snapshot"])
         for row in sorted((row for row in rows if row["version"]), key=lambda row: row["version"]):
-            state = evolve(conversation_id, state, record_of(row))
+            state, _ = evolve(conversation_id, state, record_of(row))
     except (ValueError, LookupError) as error:
         raise corrupt(conversation_id) from error
     if (state.id, state.version) != (conversation_id, rows[0]["head"]):
@@ -97,8 +95,7 @@ async def read_pages(database: Database, conversation_id: str, until: int | None
 async def load_at(database: Database, conversation_id: str, version: int) -> Conversation | None:
     state = None
     async for page in read_pages(database, conversation_id, version):
-        for record in page:
-            state = evolve(conversation_id, state, record)
+        state = fold(conversation_id, state, page)
     return state
 
 
@@ -118,7 +115,3 @@ async def turn_records(database: Database, conversation_id: str, turn_id: str) -
     """Every record from the turn's first to its last so far. Empty if there is no such turn."""
     span = await turn_span(database, conversation_id, turn_id)
     return await read_records(database, conversation_id, span[0] - 1, span[1]) if span else []
-
-
-async def read_turn(database: Database, conversation_id: str, turn_id: str) -> Turn | None:
-    return next(iter(fold_turns(await turn_records(database, conversation_id, turn_id))), None)

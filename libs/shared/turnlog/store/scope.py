@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, and_
 
+from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import no_conversation
-from turnlog.domain.state import Conversation
 from turnlog.store.database import Database
 from turnlog.store.read import load
 from turnlog.store.tables import conversations

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, Uuid, any_, cast, exists, func, or_, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import no_conversation
 from turnlog.domain.events import ConversationForked, Record
-from turnlog.domain.state import Conversation
 from turnlog.store.append import append
 from turnlog.store.database import Database
 from turnlog.store.read import read_pages

@@ -3,9 +3,10 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from turnlog.domain import events as e
+from turnlog.domain.calls import ROUTER, ToolKey
 from turnlog.domain.usage import Usage
-from turnlog.engine.pending import ROUTER
-from turnlog.projections.change import Outcome
+from turnlog.engine.change import Change
+from turnlog.engine.commands import Claim
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 1800)
 _AGENT = ("workflow", "agent")
@@ -30,15 +31,15 @@ def _count_tokens(workflow: str, agent: str, usage: Usage) -> None:
             TOKENS.labels(workflow, agent, kind).inc(count)
 
 
-def count(outcome: Outcome) -> None:
-    workflow, ended = outcome.state.workflow, outcome.ended
-    turn = ended or outcome.state.turn
+def count(change: Change) -> None:
+    workflow, ended = change.state.workflow, change.ended
+    turn = ended or change.state.turn
     if turn is None:
         return
     if ended:
         TURNS.labels(workflow, ended.status).inc()
         TURN_SECONDS.labels(workflow).observe((ended.since - ended.started_at).total_seconds())
-    for record in outcome.records:
+    for record in change.records:
         match event := record.event:
             case e.TurnAccepted():
                 TURNS.labels(workflow, "accepted").inc()
@@ -55,6 +56,7 @@ def count(outcome: Outcome) -> None:
                     RETRIES.labels(workflow, step.agent, event.failure.code).inc()
             case e.AnswerRefused():
                 RETRIES.labels(workflow, turn.steps[event.step_id].agent, "step.invalid_output").inc()
-            case e.CallClaimed() if event.attempt > 1 or event.call.count("/") < 2:
-                # A tool call, whose key has a third part, is claimed before its first attempt too.
-                RETRIES.labels(workflow, event.call.partition("@")[0], "call.claimed").inc()
+            case e.CallClaimed() if isinstance(claim := change.command, Claim):
+                # A tool call is claimed before its first attempt too.
+                if event.attempt > 1 or not isinstance(claim.call, ToolKey):
+                    RETRIES.labels(workflow, turn.agent_of(claim.call), "call.claimed").inc()

@@ -1,14 +1,15 @@
 """One OpenTelemetry trace for each turn, named by the GenAI conventions. Off unless an OTLP endpoint is set."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from turnlog.domain.events import TurnFailed
+from turnlog.domain.calls import CallKey, RouterKey
+from turnlog.domain.events import StepCompleted, StepFailed, TurnFailed
 from turnlog.domain.usage import Usage
-from turnlog.projections.change import Outcome
+from turnlog.engine.change import Change
 
 if TYPE_CHECKING:
     from turnlog.telemetry.spans import Spans
@@ -39,31 +40,35 @@ def usage_attributes(usage: Usage) -> Attributes:
     }
 
 
-def begin_trace(headers: Mapping[str, str], conversation_id: str, turn_id: str) -> str | None:
+def begin_trace(traceparent: str | None, conversation_id: str, turn_id: str) -> str | None:
     """The traceparent that the turn's spans hang from. It continues the caller's trace, if there is one."""
     attributes: Attributes = {"gen_ai.conversation.id": conversation_id, "turnlog.turn.id": turn_id}
-    return _spans.emit("accept turn", headers.get("traceparent"), attributes, "server") if _spans else None
+    return _spans.emit("accept turn", traceparent, attributes, "server") if _spans else None
 
 
-def trace_call(trace: str, turn_id: str, call: str, name: str, attributes: Attributes, started_at: datetime) -> None:
+def trace_call(
+    trace: str, turn_id: str, call: CallKey, name: str, attributes: Attributes, started_at: datetime
+) -> None:
     if _spans:
-        step_id, _, in_step = call.partition("/")
+        parent = turn_id if isinstance(call, RouterKey) else f"{turn_id}/{call.step_id}"
         kind = "client" if attributes["gen_ai.operation.name"] == "chat" else "internal"
-        _spans.emit(name, trace, attributes, kind, started_at, under=f"{turn_id}/{step_id}" if in_step else turn_id)
+        _spans.emit(name, trace, attributes, kind, started_at, under=parent)
 
 
-def trace_endings(outcome: Outcome) -> None:
+def trace_endings(change: Change) -> None:
     """No process sees a whole step or turn, so whichever records the end writes the span."""
-    state, turn = outcome.state, outcome.ended or outcome.state.turn
+    state, turn = change.state, change.ended or change.state.turn
     if not (_spans and turn and turn.accepted.trace):
         return
     common: Attributes = {"gen_ai.conversation.id": state.id, "turnlog.turn.id": turn.id}
-    for step in turn.steps.values():
-        if step.status == "cancelled" or step.ended_version >= outcome.records[0].version:
-            attributes = common | usage_attributes(step.usage) | {"gen_ai.operation.name": "invoke_agent"}
-            attributes |= {"gen_ai.agent.name": step.agent, "error.type": step.error and "step.failed"}
-            name, key = f"invoke_agent {step.agent}", f"{turn.id}/{step.id}"
-            _spans.emit(name, turn.accepted.trace, attributes, "internal", step.started_at, key, under=turn.id)
+    ended = [record.event.step_id for record in change.records if isinstance(record.event, StepCompleted | StepFailed)]
+    if turn.ended:
+        ended += [step.id for step in turn.steps.values() if step.status == "cancelled"]
+    for step in (turn.steps[step_id] for step_id in ended):
+        attributes = common | usage_attributes(step.usage) | {"gen_ai.operation.name": "invoke_agent"}
+        attributes |= {"gen_ai.agent.name": step.agent, "error.type": "step.failed" if step.failed else None}
+        name, key = f"invoke_agent {step.agent}", f"{turn.id}/{step.id}"
+        _spans.emit(name, turn.accepted.trace, attributes, "internal", step.started_at, key, under=turn.id)
     if turn.ended:
         attributes = common | usage_attributes(turn.usage) | {"gen_ai.operation.name": "invoke_workflow"}
         attributes |= {"gen_ai.workflow.name": state.workflow, "turnlog.turn.status": turn.status}

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -84,9 +85,9 @@ class Function:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise Unusable("A tool cannot yield. Return its whole result.")
         self._function = function
-        self._signature = inspect.signature(function, eval_str=True)
+        self.signature = inspect.signature(function, eval_str=True)
         self.description = inspect.getdoc(function.func if isinstance(function, partial) else function) or ""
-        visible = [each for each in self._signature.parameters.values() if not _is_context(each.annotation)]
+        visible = [each for each in self.signature.parameters.values() if not _is_context(each.annotation)]
         # Numbered fields, since a parameter may have a name that pydantic keeps for itself.
         fields: dict[str, Any] = {f"field{index}": _field(each) for index, each in enumerate(visible)}
         model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
@@ -99,6 +100,12 @@ class Function:
             if parameter.field.alias != name:
                 raise Unusable(f"The parameter {name!r} has an alias. Remove it.")
 
+    def running(self, other: Callable[..., Any]) -> "Function":
+        """The same tool to a model, but its calls go to `other`."""
+        twin = copy(self)
+        twin._function = other
+        return twin
+
     def check(self, arguments: Json) -> Json:
         checked = self._each(arguments, _Parameter.checked)
         for name, parameter in self._parameters.items():
@@ -110,10 +117,14 @@ class Function:
 
     def bind(self, arguments: Json, context: ToolContext) -> Callable[[], Any]:
         values = self._each(arguments, _Parameter.value)
-        bound = self._signature.bind_partial()
-        for name in self._signature.parameters:
-            parameter = self._parameters.get(name)
-            bound.arguments[name] = values[name] if name in values else parameter.default() if parameter else context
+        bound = self.signature.bind_partial()
+        for name in self.signature.parameters:
+            if name in values:
+                bound.arguments[name] = values[name]
+            elif name in self._parameters:
+                bound.arguments[name] = self._parameters[name].default()
+            else:
+                bound.arguments[name] = context
         return partial(self._function, *bound.args, **bound.kwargs)
 
     def _each(self, arguments: Json, convert: Callable[[_Parameter, Any], Any]) -> Json:

@@ -10,9 +10,9 @@ from turnlog.toolbox.function import Function, Unusable
 from turnlog.toolbox.modules import FolderModules
 from turnlog.toolbox.results import describe
 from turnlog.workflow.checks.tool_source import module_file
-from turnlog.workflow.definition import mcp_server
 from turnlog.workflow.loading.catalog import Workflow
 from turnlog.workflow.mistakes import Mistake
+from turnlog.workflow.tool_names import mcp_server
 
 
 class NotLoaded(Exception):

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 import structlog
@@ -23,10 +24,9 @@ from turnlog.toolbox.loading import NotLoaded, functions_named, load_function
 from turnlog.toolbox.modules import FolderModules
 from turnlog.toolbox.results import cut, describe, failed, returned
 from turnlog.toolbox.threads import ToolLoop, in_thread
-from turnlog.workflow.definition import mcp_server
 from turnlog.workflow.loading.catalog import Workflow
 from turnlog.workflow.mistakes import Mistake, refuse, suggest
-from turnlog.workflow.tool_names import names_for
+from turnlog.workflow.tool_names import mcp_server, names_for
 
 if TYPE_CHECKING:
     from turnlog.toolbox.mcp_server import Server
@@ -40,6 +40,7 @@ class Toolbox:
         self._modules: dict[Path, FolderModules] = {}
         self._loops: dict[Path, ToolLoop] = {}
         self._functions: dict[tuple[Path, str], Function] = {}
+        self._stand_ins: dict[tuple[Path, str], Mapping[str, Function]] = {}
         self._servers: dict[tuple[Path, str, bytes], Server] = {}
 
     async def __aenter__(self) -> Self:
@@ -60,8 +61,15 @@ class Toolbox:
             modules.close()
             self._loops.pop(folder).close()
 
+    def replace(self, workflow: str, use: str, functions: Mapping[str, Function]) -> None:
+        """Offer these, by name, in the place of a function or of an MCP server's tools."""
+        self._stand_ins[self._folder(workflow), use] = functions
+
+    def module(self, workflow: str, name: str) -> ModuleType:
+        return self._modules[self._folder(workflow)].load(name)
+
     async def specs(self, workflow: str, call: ModelCall) -> list[ToolSpec]:
-        """Functions come first and keep their names, whatever an MCP server offers."""
+        """Of two tools with one name the first keeps it, and functions come before MCP servers."""
         uses = sorted(dict.fromkeys(call.tools), key=lambda use: mcp_server(use) is not None)
         named: dict[str, ToolSpec] = {}
         for offered in await asyncio.gather(*(self._offered(workflow, use, call.mcp) for use in uses)):
@@ -79,9 +87,9 @@ class Toolbox:
         call = replace(call, use=spec.use)
         try:
             arguments = parse(call.arguments)
-            if mcp_server(spec.use) is not None:
+            if self._real_server(workflow, spec.use):
                 return replace(call, checked=check_against(spec.parameters, arguments))
-            return replace(call, checked=self._functions[self._folder(workflow), spec.use].check(arguments))
+            return replace(call, checked=self._offered_as(workflow, spec.use, spec.name).check(arguments))
         except (WrongArguments, ToolError) as error:
             return replace(call, problem=str(error))
         except (Exception, SystemExit) as error:
@@ -90,7 +98,7 @@ class Toolbox:
     async def run(self, workflow: str, run: ToolRun) -> ToolResult:
         abandoned: Future[None] = Future()
         try:
-            if (server := mcp_server(run.use)) is not None:
+            if server := self._real_server(workflow, run.use):
                 result = await (await self._server(workflow, server, run.mcp)).run(run)
             else:
                 async with asyncio.timeout(run.timeout):
@@ -107,7 +115,7 @@ class Toolbox:
         return cut(result, run.max_chars)
 
     def _call(self, workflow: str, run: ToolRun, abandoned: Future[None]) -> ToolResult:
-        function = self._function(workflow, run.use)
+        function = self._offered_as(workflow, run.use, run.name)
         try:
             call = function.bind(run.arguments, run.context)
             value = None if abandoned.done() else call()
@@ -126,10 +134,25 @@ class Toolbox:
             return failed(f"The tool ran, but its result cannot be written as JSON ({describe(error)}).")
 
     async def _offered(self, workflow: str, use: str, servers: Mapping[str, McpServer]) -> list[ToolSpec]:
-        if (server := mcp_server(use)) is not None:
+        if server := self._real_server(workflow, use):
             return await (await self._server(workflow, server, servers)).specs()
-        function = self._functions.get((self._folder(workflow), use)) or await in_thread(self._function, workflow, use)
-        return [ToolSpec(use.partition(":")[2], function.description, function.schema, use)]
+        if mcp_server(use) is None and (self._folder(workflow), use) not in self._functions:
+            await in_thread(self.function, workflow, use)  # An import may be slow.
+        functions = self._functions_of(workflow, use).items()
+        return [ToolSpec(name, function.description, function.schema, use) for name, function in functions]
+
+    def _real_server(self, workflow: str, use: str) -> str | None:
+        return None if (self._folder(workflow), use) in self._stand_ins else mcp_server(use)
+
+    def _functions_of(self, workflow: str, use: str) -> Mapping[str, Function]:
+        stand_ins = self._stand_ins.get((self._folder(workflow), use))
+        return {use.partition(":")[2]: self.function(workflow, use)} if stand_ins is None else stand_ins
+
+    def _offered_as(self, workflow: str, use: str, offered_name: str) -> Function:
+        for name, function in self._functions_of(workflow, use).items():
+            if offered_name in names_for(use, name):
+                return function
+        raise Unavailable("tool.unavailable", f"{use!r} offers no tool {offered_name!r}.")
 
     def _folder(self, workflow: str) -> Path:
         if workflow not in self._catalog:
@@ -152,7 +175,7 @@ class Toolbox:
             self._functions[folder, use] = load_function(self._modules[folder], folder, use)
         return self._functions[folder, use]
 
-    def _function(self, workflow: str, use: str) -> Function:
+    def function(self, workflow: str, use: str) -> Function:
         """A turn on an older definition may name a function that the present one does not."""
         try:
             return self._load(self._folder(workflow), use)

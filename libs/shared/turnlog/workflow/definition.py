@@ -1,60 +1,30 @@
 """The shape of a workflow. A turn is pinned to one `Definition`, stored under its `version`."""
 
 import hashlib
-import re
-from collections.abc import Iterator, Sequence
+import json
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from turnlog.domain.codec import Json
 from turnlog.domain.events import Produces, ThreadPolicy
+from turnlog.workflow.fields import DAY, Count, Name, Names, Part, Positive, Seconds, WhoDecides, listed
+from turnlog.workflow.steps import FlowStep
 
 ONLY_ROUTE = "main"
-NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_-]{0,63}$"
-NAME_RULE = "Start with a letter, and use at most 64 of a-z, A-Z, 0-9, _ and -."
-STEP_KEYS = ("parallel", "loop", "if", "approval")
+FORMAT = 2
+"""Of a stored definition. It holds only the keys that its file set, so this format's defaults never change.
+
+Format 1 has no number, and holds every value.
+"""
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_AMOUNT = r"(\d+(?:\.\d+)?) *(ms|s|m|h|d) *"
-
-
-def _number(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("write a number")
-    return value
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str) or re.fullmatch(r"[\d.]+", value):
-        return _number(value)
-    if not re.fullmatch(f"(?:{_AMOUNT})+", value):
-        raise ValueError("write a duration such as 30s, 5m, 1h30m or 7d")
-    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, value))
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str | dict) else value
-
-
-Seconds = Annotated[float, Field(gt=0, le=3650 * 86400), BeforeValidator(_seconds, json_schema_input_type=float | str)]
-Name = Annotated[str, Field(pattern=NAME_PATTERN)]
-Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-Count = Annotated[int, Field(ge=0), BeforeValidator(_number)]
-Positive = Annotated[int, Field(ge=1), BeforeValidator(_number)]
-Decider = Literal["anyone", "owner"]
-DAY = 86400.0
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, serialize_by_alias=True, use_attribute_docstrings=True)
 
 
 class ToolApproval(Part):
     if_: str | None = Field(None, alias="if")
     """Ask only when this condition holds. It also sees `arguments`."""
-    by: Decider = "anyone"
+    by: WhoDecides = "anyone"
     timeout: Seconds = DAY
 
 
@@ -74,17 +44,12 @@ class Tool(Part):
         return value
 
 
-def mcp_server(use: str) -> str | None:
-    """The server that a tool entry names; None if it names a function."""
-    return use.removeprefix("mcp:") if use.startswith("mcp:") else None
-
-
 class Agent(Part):
     instructions: str
     """The system message; a template."""
     input: str | None = None
     """A template that replaces the user's message."""
-    tools: Annotated[list[Tool], BeforeValidator(_listed)] = []
+    tools: Annotated[list[Tool], BeforeValidator(listed)] = []
     finish: str | None = None
     """The tool whose call ends the step. What it returns is the output."""
     output: Json | None = None
@@ -106,73 +71,10 @@ class Agent(Part):
     on_error: Literal["stop", "skip"] = "stop"
 
 
-def _step_kind(value: Any) -> str | None:
-    # The brackets tell a tag from a key in the location of an error.
-    if isinstance(value, str):
-        return "<agent>"
-    if isinstance(value, Part):
-        return f"<{type(value).__name__.lower()}>"
-    return next((f"<{key}>" for key in STEP_KEYS if isinstance(value, dict) and key in value), None)
-
-
-Step = Annotated[
-    Annotated[str, Tag("<agent>")]
-    | Annotated["Parallel", Tag("<parallel>")]
-    | Annotated["Loop", Tag("<loop>")]
-    | Annotated["If", Tag("<if>")]
-    | Annotated["Approval", Tag("<approval>")],
-    Discriminator(
-        _step_kind,
-        custom_error_type="step",
-        custom_error_message="a step is an agent's name, or has one of the keys parallel, loop, if and approval",
-    ),
-]
-Steps = Annotated[list[Step], BeforeValidator(_listed)]
-
-
-class Parallel(Part):
-    parallel: Annotated[list[Steps], Field(min_length=1)]
-    """Branches that run at once. Each is a step or a list of steps."""
-
-
-class Loop(Part):
-    loop: Annotated[Steps, Field(min_length=1)]
-    until: str | None = None
-    """Checked after each round."""
-    max: Positive
-
-
-class If(Part):
-    if_: str = Field(alias="if")
-    then: Steps
-    else_: Steps = Field([], alias="else")
-
-
-class Approval(Part):
-    approval: str
-    """The question; a template."""
-    by: Decider = "anyone"
-    timeout: Seconds = DAY
-
-
-def agents_in(steps: Sequence[Step]) -> Iterator[str]:
-    """Every agent that these steps can run, in written order, with repeats."""
-    for step in steps:
-        match step:
-            case str():
-                yield step
-            case Parallel():
-                yield from agents_in([inner for branch in step.parallel for inner in branch])
-            case Loop():
-                yield from agents_in(step.loop)
-            case If():
-                yield from agents_in([*step.then, *step.else_])
-
-
 class Route(Part):
     when: str = ""
     """What the router is told about this route."""
-    steps: Steps = []
+    steps: Annotated[list[FlowStep], BeforeValidator(listed)] = []
     reply: str | None = None
     """A template that answers with no agent."""
     result: str | None = None
@@ -241,7 +143,19 @@ class Definition(Part):
 
     @cached_property
     def stored(self) -> str:
-        return self.model_dump_json(exclude_none=True)
+        keys = self.model_dump(mode="json", exclude_unset=True)
+        return json.dumps({"format": FORMAT, **keys}, ensure_ascii=False, separators=(",", ":"))
+
+    @classmethod
+    def from_stored(cls, text: str) -> Self | None:
+        """None if it has a format or a key that only a later turnlog knows."""
+        keys = json.loads(text)
+        if keys.pop("format", 1) > FORMAT:
+            return None
+        try:
+            return cls.model_validate(keys)
+        except ValidationError:
+            return None
 
     @cached_property
     def version(self) -> str:
@@ -249,5 +163,6 @@ class Definition(Part):
 
     def result_agent(self, route: Route) -> str | None:
         """The agent whose output is the route's result; None if a template makes it."""
-        result = route.result or (route.steps[-1] if route.steps and route.reply is None else None)
+        last_step = route.steps[-1] if route.steps and route.reply is None else None
+        result = route.result or last_step
         return result if isinstance(result, str) and result in self.agents else None

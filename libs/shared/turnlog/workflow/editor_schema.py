@@ -8,9 +8,12 @@ import json
 from pydantic.json_schema import GenerateJsonSchema
 
 from turnlog.domain.codec import Json
-from turnlog.workflow.definition import NAME_PATTERN, Definition
+from turnlog.workflow.definition import Definition
+from turnlog.workflow.fields import NAME_PATTERN
+from turnlog.workflow.steps import KINDS
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
+_CONDITION = {"type": ["string", "boolean"]}
 
 
 class _Untitled(GenerateJsonSchema):
@@ -31,16 +34,28 @@ def _widen(part: Json, key: str, form: Json) -> None:
     part["properties"][key] = ({"description": description} if description else {}) | form
 
 
+def _widen_steps(parts: Json) -> None:
+    """Wherever a list of steps goes, so does one step."""
+    step = parts["Route"]["properties"]["steps"]["items"]
+    kinds = {kind.__name__: kind for kind in KINDS.values()}
+    parts["Step"] = {"anyOf": [{"type": "string"}, *map(_ref, kinds)]}
+    parts["Steps"] = _one_or_more(_ref("Step"))
+    for name in ("Route", *kinds):
+        for key, form in parts[name]["properties"].items():
+            if form.get("items") == step:
+                _widen(parts[name], key, _ref("Steps"))
+            elif form.get("items", {}).get("items") == step:
+                form["items"] = _ref("Steps")
+    for name, kind in kinds.items():
+        for key in kind.conditions:
+            _widen(parts[name], key, _CONDITION)
+
+
 def editor_schema() -> str:
     schema = Definition.model_json_schema(schema_generator=_Untitled)
     parts, top = schema["$defs"], schema["properties"]
-    parts["Step"] = {"anyOf": [{"type": "string"}, *map(_ref, ("Parallel", "Loop", "If", "Approval"))]}
-    parts["Steps"] = _one_or_more(_ref("Step"))
-    for part, key in ("Route", "steps"), ("Loop", "loop"), ("If", "then"), ("If", "else"):
-        _widen(parts[part], key, _ref("Steps"))
-    for part, key in ("Loop", "until"), ("If", "if"), ("ToolApproval", "if"):
-        _widen(parts[part], key, {"type": ["string", "boolean"]})
-    _widen(parts["Parallel"], "parallel", {"type": "array", "items": _ref("Steps"), "minItems": 1})
+    _widen_steps(parts)
+    _widen(parts["ToolApproval"], "if", _CONDITION)
     _widen(parts["Agent"], "tools", _one_or_more({"anyOf": [{"type": "string"}, _ref("Tool")]}))
     _widen(parts["Tool"], "approval", {"anyOf": [{"type": "boolean"}, _ref("ToolApproval")]})
     _widen(parts["Mcp"], "command", {"type": "array", "items": _SCALAR})

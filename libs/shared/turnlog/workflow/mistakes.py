@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 from turnlog.domain.errors import Invalid
 
-Place = tuple[str | int, ...]
-"""The keys and indexes that lead to a value."""
-
 
 class Mistake(NamedTuple):
     file: Path

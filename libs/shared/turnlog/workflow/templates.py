@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, Undefined
+from jinja2 import StrictUndefined, Template, Undefined, nodes
+from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from turnlog.domain.codec import as_text
@@ -41,13 +42,20 @@ UNKNOWN = _Unknown()
 
 
 class _Environment(ImmutableSandboxedEnvironment):
+    null_has_fields = True
+    """Models write null for an object that they leave out, so its fields are empty too."""
+
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A field named `items` or `values` is data, not the method of a dict.
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
+        if obj is None and self.null_has_fields:
+            return EMPTY
         return obj if isinstance(obj, _Empty) else super().getattr(obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
+        if obj is None and self.null_has_fields:
+            return EMPTY
         return obj if isinstance(obj, _Empty) else super().getitem(obj, argument)
 
 
@@ -55,11 +63,15 @@ def _plain(value: object) -> object:
     """JSON has no EMPTY: a field that an agent left out stays out."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items() if item is not EMPTY}
-    return [_plain(item) for item in value] if isinstance(value, list) else "" if value is EMPTY else value
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return "" if value is EMPTY else value
 
 
 def _shown(value: object) -> object:
-    return as_text(_plain(value)) if isinstance(value, dict | list) else "" if value is None else value
+    if isinstance(value, dict | list):
+        return as_text(_plain(value))
+    return "" if value is None else value
 
 
 environment = _Environment(undefined=StrictUndefined, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
@@ -75,6 +87,8 @@ def _default(value: object, default_value: object = "", boolean: bool = False) -
 
 environment.filters.update(default=_default, d=_default)
 environment.tests.update(undefined=_is_absent, defined=lambda value: not _is_absent(value))
+_strict_environment = environment.overlay()
+_strict_environment.null_has_fields = False
 
 
 @lru_cache(maxsize=1024)
@@ -83,8 +97,8 @@ def _template(source: str) -> Template:
 
 
 @lru_cache(maxsize=1024)
-def _expression(source: str) -> Callable[..., Any]:
-    return environment.compile_expression(source, undefined_to_none=False)
+def _expression(source: str, strict: bool) -> Callable[..., Any]:
+    return (_strict_environment if strict else environment).compile_expression(source, undefined_to_none=False)
 
 
 def _failed(source: str, error: Exception) -> Invalid:
@@ -95,6 +109,42 @@ def is_plain(source: str) -> bool:
     return "{" not in source
 
 
+def parse_condition(source: str) -> nodes.Template:
+    """As the template that prints it. Raises TemplateSyntaxError."""
+    parser = Parser(environment, source, state="variable")
+    expression = parser.parse_expression()
+    if not parser.stream.eos:
+        parser.fail(f"unexpected {parser.stream.current.value!r}")
+    tree = nodes.Template([nodes.Output([expression])])
+    tree.set_environment(environment)
+    return tree
+
+
+@lru_cache(maxsize=1024)
+def names_in(template: str) -> frozenset[str]:
+    if is_plain(template):
+        return frozenset()
+    return frozenset(node.name for node in environment.parse(template).find_all(nodes.Name))
+
+
+@lru_cache(maxsize=1024)
+def names_in_condition(condition: str) -> frozenset[str]:
+    return frozenset(node.name for node in parse_condition(condition).find_all(nodes.Name))
+
+
+@lru_cache(maxsize=1024)
+def uses_kept(template: str, agent: str) -> bool:
+    """Whether it takes that agent's outputs from `kept`, or uses `kept` as a whole."""
+    tree = environment.parse(template)
+    uses = sum(node.name == "kept" for node in tree.find_all(nodes.Name))
+    taken_by_name = [
+        node.attr
+        for node in tree.find_all(nodes.Getattr)
+        if isinstance(node.node, nodes.Name) and node.node.name == "kept" and not hasattr(dict, node.attr)
+    ]
+    return agent in taken_by_name or uses > len(taken_by_name)
+
+
 def render(source: str, names: Mapping[str, Any]) -> str:
     try:
         return _template(source).render(names)
@@ -102,9 +152,10 @@ def render(source: str, names: Mapping[str, Any]) -> str:
         raise _failed(source, error) from error
 
 
-def holds(condition: str, names: Mapping[str, Any]) -> bool:
+def holds(condition: str, names: Mapping[str, Any], strict: bool = False) -> bool:
+    """With `strict`, a field of null is an error."""
     try:
-        value: object | Undefined = _expression(condition)(names)
+        value: object | Undefined = _expression(condition, strict)(names)
         return bool(value)
     except Exception as error:
         raise _failed(condition, error) from error

@@ -1,4 +1,4 @@
-"""One attempt at a model call. Retries belong to the core."""
+"""One attempt at a model call. Retries belong to the engine."""
 
 import asyncio
 import secrets
@@ -7,11 +7,9 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from turnlog.context.budget import prompt_tokens, tokens
-from turnlog.domain.capacity import model_key
-from turnlog.domain.codec import as_text, encode
+from turnlog.domain.codec import encode
 from turnlog.domain.jobs import ModelCall, ToolSpec
-from turnlog.domain.outcomes import Failure, Reply, RequestSize
+from turnlog.domain.outcomes import Failure, Reply
 from turnlog_worker.model import faults
 from turnlog_worker.model.assembler import Assembler
 from turnlog_worker.model.connection import NETWORK_ERRORS, ProviderConnection, fault_of
@@ -76,7 +74,7 @@ class Models:
                 result = Fault(faults.UNSUPPORTED_FIELD, result.detail, result.status, retry_after=0)
             failure = explain(result, self._providers, provider, model, call.timeout)
             outcome = replace(failure, text=assembler.text, usage=assembler.usage)
-        return replace(outcome, provider=provider.name, model=model, request=_size(call, tools))
+        return replace(outcome, provider=provider.name, model=model)
 
     async def _stream(
         self, connection: ProviderConnection, body: bytes, call: ModelCall, assembler: Assembler, on_text: OnText
@@ -120,11 +118,6 @@ class Models:
         finally:
             watchdog.stop()
         return None
-
-
-def _size(call: ModelCall, tools: Sequence[ToolSpec]) -> RequestSize:
-    extra = tokens(*map(as_text, tools)) + (call.max_tokens or 0)
-    return RequestSize(model_key(call.provider, call.model), prompt_tokens(call.messages) + extra, extra)
 
 
 def _new_id() -> str:

@@ -8,9 +8,10 @@ import msgspec
 from turnlog.bus import subjects
 from turnlog.bus.connection import OUTAGES, Bus
 from turnlog.bus.messages import PIECE_CHARS, Live, Resend
-from turnlog.domain.state import Turn
+from turnlog.domain.calls import ModelKey
+from turnlog.domain.turns import Turn
 from turnlog.engine.pending import pending
-from turnlog.projections.updates import LiveText
+from turnlog.projections.turn_stream import LiveText
 
 _PATIENCE_SECONDS = 0.3
 _decoder = msgspec.json.Decoder(Live)
@@ -18,11 +19,11 @@ _decoder = msgspec.json.Decoder(Live)
 
 async def text_so_far(bus: Bus, conversation_id: str, turn: Turn) -> dict[str, str]:
     """By step, as far as workers answer within a moment."""
-    steps = {key: call.step.id for key, call in pending(turn).items() if call.step and not call.tool}
-    texts, awaited, complete = dict.fromkeys(steps, ""), set(steps), asyncio.Event()
+    calls = [call for call in pending(turn) if isinstance(call, ModelKey)]
+    texts, awaited, complete = dict.fromkeys(calls, ""), set(calls), asyncio.Event()
 
     async def on_live(live: Live) -> None:
-        if not isinstance(live, LiveText) or live.call not in steps:
+        if not isinstance(live, LiveText) or live.call not in texts:
             return
         text = live.joined(texts[live.call])
         if text is not None and (live.turn_id, live.attempt) == (turn.id, turn.attempt(live.call)):
@@ -32,7 +33,7 @@ async def text_so_far(bus: Bus, conversation_id: str, turn: Turn) -> dict[str, s
             if not awaited:
                 complete.set()
 
-    if steps and bus.client.is_connected:
+    if calls and bus.client.is_connected:
         with suppress(*OUTAGES):  # A time-out is one of them.
             subscription = await bus.listen(subjects.live(conversation_id), _decoder, on_live)
             try:
@@ -40,4 +41,4 @@ async def text_so_far(bus: Bus, conversation_id: str, turn: Turn) -> dict[str, s
                 await asyncio.wait_for(complete.wait(), _PATIENCE_SECONDS)
             finally:
                 await subscription.unsubscribe()
-    return {steps[key]: text for key, text in texts.items() if text}
+    return {call.step_id: text for call, text in texts.items() if text}

@@ -25,6 +25,7 @@ class LiveWorkers:
 
     def workers(self, workflow: str | None = None) -> list[Presence]:
         """A worker that is shutting down announces no agents, and is left out."""
-        since, prefix = time.monotonic() - 2.5 * PRESENCE_SECONDS, f"{workflow}." if workflow else ""
+        since = time.monotonic() - 2.5 * PRESENCE_SECONDS
+        prefix = f"{workflow}." if workflow else ""
         alive = [worker for heard_at, worker in self._heard.values() if heard_at > since]
         return [worker for worker in alive if any(agent.startswith(prefix) for agent in worker.agents)]

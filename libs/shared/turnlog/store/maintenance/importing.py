@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Literal, NamedTuple
 
+from turnlog.domain.conversations import Conversation, fold
 from turnlog.domain.errors import Invalid
 from turnlog.domain.events import Record, TurnEnded
-from turnlog.domain.evolve import evolve
-from turnlog.domain.state import Conversation
 from turnlog.engine.commands import Cancel
 from turnlog.engine.decide import decide
 from turnlog.projections.export_format import Line, read_export
@@ -86,11 +85,10 @@ async def _store(database: Database, conversation_id: str, pages: Iterable[list[
 def _ending(conversation_id: str, state: Conversation | None, records: list[Record]) -> list[Record]:
     if isinstance(records[-1].event, TurnEnded):
         return []
-    for record in records:
-        state = evolve(conversation_id, state, record)
+    state = fold(conversation_id, state, records)
     if state is None or state.turn is None:
         return []
-    return decide(conversation_id, state, Cancel(state.turn.id, _REASON), datetime.now(UTC))
+    return decide(conversation_id, state, Cancel(state.turn.id, _REASON), datetime.now(UTC)).records
 
 
 async def _import_one(database: Database, first: list[Line], rest: Iterator[list[Line]]) -> Imported:

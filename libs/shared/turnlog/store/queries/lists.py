@@ -5,8 +5,7 @@ from datetime import datetime
 import asyncpg
 from sqlalchemy import func, select, tuple_
 
-from turnlog.domain.evolve import fold_turns
-from turnlog.domain.state import Turn
+from turnlog.domain.turns import Turn, fold_turns
 from turnlog.store.database import Database
 from turnlog.store.read import read_records
 from turnlog.store.scope import Scope

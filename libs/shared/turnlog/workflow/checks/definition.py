@@ -1,34 +1,25 @@
 """Checks that the parts of a well-shaped definition fit together."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from turnlog.domain.codec import Json
 from turnlog.workflow.checks.output_schema import schema_problems
 from turnlog.workflow.checks.templates import Problem, condition_problems, template_problems, visible_names
 from turnlog.workflow.checks.tool_source import module_file, read_source
-from turnlog.workflow.definition import (
-    Agent,
-    Approval,
-    Definition,
-    If,
-    Loop,
-    Mcp,
-    Parallel,
-    Route,
-    Step,
-    agents_in,
-    mcp_server,
-)
+from turnlog.workflow.definition import Agent, Definition, Mcp, Route
+from turnlog.workflow.fields import Location
 from turnlog.workflow.loading.document import Document
-from turnlog.workflow.mistakes import Mistake, Place, suggest
+from turnlog.workflow.mistakes import Mistake, suggest
+from turnlog.workflow.steps import FlowStep, agents_in, steps_in
 from turnlog.workflow.templates import NAMES
+from turnlog.workflow.tool_names import mcp_server
 
 _RESERVED = NAMES | {"arguments", "self", "not", "true", "false", "none", "True", "False", "None"}
 
 
-class Rules:
+class DefinitionChecks:
     def __init__(self, document: Document, definition: Definition) -> None:
         self._document, self._definition, self._report = document, definition, document.report
         self._names = visible_names(definition)
@@ -54,54 +45,56 @@ class Rules:
         if definition.router.fallback is not None:
             self._exists(("router", "fallback"), definition.router.fallback, "routes", "route")
 
-    def _exists(self, place: Place, name: str, section: str = "agents", kind: str = "agent") -> bool:
+    def _exists(self, location: Location, name: str, section: str = "agents", kind: str = "agent") -> bool:
         known = self._known[section]
         if name not in known:
-            self._report(place, f"There is no {kind} {name!r}. {suggest(name, known, f'Add it under `{section}`.')}")
+            self._report(location, f"There is no {kind} {name!r}. {suggest(name, known, f'Add it under `{section}`.')}")
         return name in known
 
-    def _within(self, place: Place, problems: Iterable[Problem]) -> None:
+    def _within(self, location: Location, problems: Iterable[Problem]) -> None:
         for line, text in problems:
-            self._report(place, text, self._document.line_in_text(place, line))
+            self._report(location, text, self._document.line_in_text(location, line))
 
-    def _template(self, place: Place, source: str | None) -> None:
+    def _template(self, location: Location, source: str | None) -> None:
         if source:
-            self._within(place, template_problems(source, self._names))
+            self._within(location, template_problems(source, self._names))
 
-    def _condition(self, place: Place, source: str | None, extra: Mapping[str, Json] = {}) -> None:
+    def _condition(self, location: Location, source: str | None, extra: Mapping[str, Json] = {}) -> None:
         if source is not None:
-            self._within(place, condition_problems(source, {**self._names, **extra}))
+            self._within(location, condition_problems(source, {**self._names, **extra}))
 
-    def _server(self, place: Place, server: Mcp) -> None:
+    def _server(self, location: Location, server: Mcp) -> None:
         if bool(server.url) == bool(server.command):
-            self._report(place, "An MCP server has either `url` or `command`. Give it exactly one.")
+            self._report(location, "An MCP server has either `url` or `command`. Give it exactly one.")
         elif server.url and not server.url.startswith(("http://", "https://", "${")):
-            self._report((*place, "url"), "This is not an HTTP address. Start it with http:// or https://.")
+            self._report((*location, "url"), "This is not an HTTP address. Start it with http:// or https://.")
         elif server.url and server.env:
-            self._report((*place, "env"), "`env` is for a `command`. Use `headers` with a `url`.")
+            self._report((*location, "env"), "`env` is for a `command`. Use `headers` with a `url`.")
         elif server.command and server.headers:
-            self._report((*place, "headers"), "`headers` is for a `url`. Use `env` with a `command`.")
+            self._report((*location, "headers"), "`headers` is for a `url`. Use `env` with a `command`.")
 
-    def _agent(self, place: Place, agent: Agent) -> None:
-        if place[-1] in _RESERVED:
-            self._report(place, f"{place[-1]!r} already means something in templates. Rename the agent.")
-        self._template((*place, "instructions"), agent.instructions)
-        self._template((*place, "input"), agent.input)
+    def _agent(self, location: Location, agent: Agent) -> None:
+        if location[-1] in _RESERVED:
+            self._report(location, f"{location[-1]!r} already means something in templates. Rename the agent.")
+        self._template((*location, "instructions"), agent.instructions)
+        self._template((*location, "input"), agent.input)
         for index, name in enumerate(agent.reads or ()):
-            self._exists((*place, "reads", index), name)
+            self._exists((*location, "reads", index), name)
         if agent.remember and self._definition.threads == "none":
-            self._report((*place, "remember"), "`remember` needs a thread policy. Add `threads: per_agent` at the top.")
+            self._report(
+                (*location, "remember"), "`remember` needs a thread policy. Add `threads: per_agent` at the top."
+            )
         if agent.output is not None and agent.finish:
-            self._report((*place, "output"), "`output` and `finish` both define the answer. Keep one.")
+            self._report((*location, "output"), "`output` and `finish` both define the answer. Keep one.")
         for inner, text in schema_problems(agent.output) if agent.output else ():
-            self._report((*place, "output", *inner), text)
+            self._report((*location, "output", *inner), text)
         if agent.finish is not None:
             if mcp_server(agent.finish) is None:
-                self._function((*place, "finish"), agent.finish)
+                self._function((*location, "finish"), agent.finish)
             else:
-                self._report((*place, "finish"), '`finish` cannot be an MCP server. Write "module:function".')
+                self._report((*location, "finish"), '`finish` cannot be an MCP server. Write "module:function".')
         for index, tool in enumerate(agent.tools):
-            here, arguments = (*place, "tools", index), {}
+            here, arguments = (*location, "tools", index), {}
             if tool.use in [earlier.use for earlier in agent.tools[:index]]:
                 self._report(here, f"{tool.use!r} is listed twice. Keep one.")
             if (server := mcp_server(tool.use)) is None:
@@ -113,15 +106,15 @@ class Rules:
             elif self._document.is_blank((*here, "approval")):
                 self._report((*here, "approval"), "`approval` is empty. Write true, false, or a mapping with `if`.")
 
-    def _function(self, place: Place, use: str) -> Json:
+    def _function(self, location: Location, use: str) -> Json:
         """Returns what is known of the function's arguments, as a schema."""
         module, _, name = use.partition(":")
         folder = self._document.file.parent
         if not all(word.isidentifier() for word in [*module.split("."), name]):
-            self._report(place, f'{use!r} names no tool. Write "module:function" or "mcp:server", with no space.')
+            self._report(location, f'{use!r} names no tool. Write "module:function" or "mcp:server", with no space.')
         elif (file := module_file(folder, module)) is None:
             remedy = suggest(module, sorted(file.stem for file in folder.glob("*.py")), "Create it.")
-            self._report(place, f"There is no {module.replace('.', '/')}.py beside this file. {remedy}")
+            self._report(location, f"There is no {module.replace('.', '/')}.py beside this file. {remedy}")
         else:
             try:
                 source = self._read_source(file)
@@ -131,21 +124,24 @@ class Rules:
                 return {}
             if source.names is not None and name not in source.names:
                 remedy = suggest(name, source.functions, "Define it there.")
-                self._report(place, f"{file.name} has no function {name!r}. {remedy}")
+                self._report(location, f"{file.name} has no function {name!r}. {remedy}")
             elif (parameters := source.functions.get(name)) is not None:
                 return {"properties": {parameter: {} for parameter in parameters}}
         return {}
 
-    def _route(self, place: Place, route: Route) -> None:
+    def _route(self, location: Location, route: Route) -> None:
         if len(self._definition.routes) > 1 and not route.when.strip():
-            self._report(place, f"The route {place[-1]!r} has no `when`. Say there when the router should choose it.")
+            self._report(
+                location, f"The route {location[-1]!r} has no `when`. Say there when the router should choose it."
+            )
         for key in ("reply", "result", "notice"):
-            self._template((*place, key), getattr(route, key))
-        self._steps((*place, "steps"), route.steps)
-        for inner, text in self._result_problems(place, route):
-            self._report((*place, *inner), text)
+            self._template((*location, key), getattr(route, key))
+        for here, step in steps_in(route.steps, (*location, "steps")):
+            self._step(here, step)
+        for inner, text in self._result_problems(location, route):
+            self._report((*location, *inner), text)
 
-    def _result_problems(self, place: Place, route: Route) -> Iterator[tuple[Place, str]]:
+    def _result_problems(self, location: Location, route: Route) -> Iterator[tuple[Location, str]]:
         if route.reply is not None:
             if route.steps or route.result is not None:
                 yield ("reply",), "`reply` answers without `steps` or `result`. Remove them, or use `result` instead."
@@ -159,26 +155,17 @@ class Rules:
             if route.result is not None or not isinstance(route.steps[-1], str):
                 yield ("result",), "No agent's output is the result. Add `result`, with an agent's name or a template."
         elif re.fullmatch(r"[A-Za-z][\w-]*", result := (route.result or "").strip(), re.ASCII):
-            if self._exists((*place, "result"), result) and result not in agents_in(route.steps):
+            if self._exists((*location, "result"), result) and result not in agents_in(route.steps):
                 yield ("result",), f"{result!r} does not run in this route. Add it to `steps`, or name one that does."
         elif re.fullmatch(r"\w+(\.\w+)+", result) and result.partition(".")[0] in self._names:
             yield ("result",), f'{result!r} would be the answer word for word. Write "{{{{ {result} }}}}".'
 
-    def _steps(self, place: Place, steps: Sequence[Step]) -> None:
-        for index, step in enumerate(steps):
-            here = (*place, index)
-            match step:
-                case str():
-                    self._exists(here, step)
-                case Parallel():
-                    for number, branch in enumerate(step.parallel):
-                        self._steps((*here, "parallel", number), branch)
-                case Loop():
-                    self._steps((*here, "loop"), step.loop)
-                    self._condition((*here, "until"), step.until)
-                case If():
-                    self._condition((*here, "if"), step.if_)
-                    self._steps((*here, "then"), step.then)
-                    self._steps((*here, "else"), step.else_)
-                case Approval():
-                    self._template((*here, "approval"), step.approval)
+    def _step(self, location: Location, step: FlowStep) -> None:
+        if isinstance(step, str):
+            self._exists(location, step)
+            return
+        written = step.model_dump()
+        for key in step.conditions:
+            self._condition((*location, key), written[key])
+        for key in step.templates:
+            self._template((*location, key), written[key])

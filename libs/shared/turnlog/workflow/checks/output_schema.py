@@ -11,7 +11,8 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from turnlog.domain.codec import Json
-from turnlog.workflow.mistakes import Place, closest
+from turnlog.workflow.fields import Location
+from turnlog.workflow.mistakes import closest
 
 _MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _NESTED = (
@@ -28,7 +29,7 @@ _KEYWORDS = {
 }
 
 
-def schema_problems(schema: Json) -> Iterator[tuple[Place, str]]:
+def schema_problems(schema: Json) -> Iterator[tuple[Location, str]]:
     dialect: Any = Draft202012Validator
     if isinstance(schema.get("$schema"), str):
         dialect = validator_for(schema, dialect)
@@ -37,20 +38,23 @@ def schema_problems(schema: Json) -> Iterator[tuple[Place, str]]:
         cause = best_match([error])
         remedy = 'Write the type "null" in quotes.' if cause.instance is None else "Correct it."
         yield tuple(cause.absolute_path), f"This is not valid JSON Schema ({cause.message}). {remedy}"
-    for place, part in _subschemas(schema, ()):
+    for location, part in _subschemas(schema, ()):
         # JSON Schema ignores a keyword that it does not know, so a typo would let every answer through.
         for key in part:
             if key not in _KEYWORDS and not key.startswith("x-"):
                 meant = closest(key, _KEYWORDS)
                 remedy = f"Did you mean {meant!r}?" if meant else "Put fields under `properties`, and text in quotes."
-                yield (*place, key), f"JSON Schema has no keyword {key!r}. {remedy}"
+                yield (*location, key), f"JSON Schema has no keyword {key!r}. {remedy}"
         for key in ("$ref", "$dynamicRef"):
             if not isinstance(target := part.get(key), str):
                 continue
             if not target.startswith("#"):
-                yield (*place, key), f"{target!r} is outside this schema and is never fetched. Copy it under `$defs`."
+                yield (
+                    (*location, key),
+                    f"{target!r} is outside this schema and is never fetched. Copy it under `$defs`.",
+                )
             elif not errors and not _resolves(schema, target):
-                yield (*place, key), f"{target!r} points at nothing. Define it under `$defs`."
+                yield (*location, key), f"{target!r} points at nothing. Define it under `$defs`."
 
 
 def _resolves(schema: Json, target: str) -> bool:
@@ -61,15 +65,15 @@ def _resolves(schema: Json, target: str) -> bool:
     return True
 
 
-def _subschemas(schema: Any, place: Place) -> Iterator[tuple[Place, Json]]:
+def _subschemas(schema: Any, location: Location) -> Iterator[tuple[Location, Json]]:
     if isinstance(schema, list):
         for index, item in enumerate(schema):
-            yield from _subschemas(item, (*place, index))
+            yield from _subschemas(item, (*location, index))
     elif isinstance(schema, dict):
-        yield place, schema
+        yield location, schema
         for key, value in schema.items():
             if key in _NESTED:
-                yield from _subschemas(value, (*place, key))
+                yield from _subschemas(value, (*location, key))
             elif key in _MAPS and isinstance(value, dict):
                 for name, item in value.items():
-                    yield from _subschemas(item, (*place, key, name))
+                    yield from _subschemas(item, (*location, key, name))

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta, nodes
-from jinja2.parser import Parser
 
 from turnlog.domain.codec import Json
 from turnlog.workflow.definition import Agent, Definition
 from turnlog.workflow.mistakes import closest, suggest
-from turnlog.workflow.templates import NAMES, environment
+from turnlog.workflow.templates import NAMES, environment, parse_condition
 
 Problem = tuple[int, str]
 """A line of the template, and what is wrong there."""
@@ -41,11 +40,7 @@ def condition_problems(source: str, names: Mapping[str, Json]) -> Iterator[Probl
         yield 1, "A condition is an expression, not a template. Remove the {{ }}, as in `critic.approved`."
         return
     try:
-        parser = Parser(environment, source, state="variable")
-        expression = parser.parse_expression()
-        if not parser.stream.eos:
-            parser.fail(f"unexpected {parser.stream.current.value!r}")
-        yield from _problems(nodes.Template([nodes.Output([expression])]).set_environment(environment), source, names)
+        yield from _problems(parse_condition(source), source, names)
     except TemplateSyntaxError as error:
         yield error.lineno, f"The condition is broken ({error.message}). Write it with ==, <, >, and, or, not."
 

@@ -8,8 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from turnlog.domain.errors import Invalid
-from turnlog.workflow.checks.definition import Rules
-from turnlog.workflow.definition import NAME_PATTERN, NAME_RULE, Definition
+from turnlog.workflow.checks.definition import DefinitionChecks
+from turnlog.workflow.definition import Definition
+from turnlog.workflow.fields import NAME_PATTERN, NAME_RULE
 from turnlog.workflow.loading.document import Document
 from turnlog.workflow.loading.shape import shaped
 from turnlog.workflow.mistakes import Mistake, refuse
@@ -58,7 +59,7 @@ def read_workflows(path: Path) -> tuple[dict[str, Workflow], list[Mistake]]:
             kind = "folder" if _is_main(file) else "file"
             document.report((), f"{name!r} cannot name a workflow. Rename the {kind}. {NAME_RULE}", 1)
         if definition := shaped(document, name if named else "unnamed"):
-            Rules(document, definition).check()
+            DefinitionChecks(document, definition).check()
             if not document.mistakes:
                 workflows[name] = Workflow(definition, folder)
         mistakes += document.mistakes

@@ -11,7 +11,9 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from turnlog.domain.codec import clean
-from turnlog.workflow.mistakes import Mistake, Place
+from turnlog.workflow.fields import Location
+from turnlog.workflow.mistakes import Mistake
+from turnlog.workflow.steps import CONDITION_KEYS
 
 _MOST_VALUES = 100_000
 _DEEPEST = 60
@@ -30,8 +32,8 @@ class Document:
         self.file = file
         self.mistakes: list[Mistake] = []
         self.data: dict[str, Any] | None = None
-        self._nodes: dict[Place, tuple[int, Node]] = {}
-        self._spoiled: list[Place] = []
+        self._nodes: dict[Location, tuple[int, Node]] = {}
+        self._spoiled: list[Location] = []
         self._yaml = YAML(typ="safe", pure=True)
         try:
             source = file.read_bytes()
@@ -48,51 +50,51 @@ class Document:
         except (_TooLarge, RecursionError):
             self._note(1, "The file nests too deeply or expands too far. Look for an alias inside its own anchor.")
 
-    def line(self, place: Place) -> int:
-        """Parts of `place` that a short form leaves out of the file are passed over."""
-        found = self._nodes.get(self._written(place))
+    def line(self, location: Location) -> int:
+        """Parts of `location` that a short form leaves out of the file are passed over."""
+        found = self._nodes.get(self._written(location))
         return found[0] if found else 1
 
-    def line_in_text(self, place: Place, line: int) -> int:
-        """The file's line for that line of the text at `place`."""
-        found = self._nodes.get(self._written(place))
+    def line_in_text(self, location: Location, line: int) -> int:
+        """The file's line for that line of the text at `location`."""
+        found = self._nodes.get(self._written(location))
         if found and isinstance(found[1], ScalarNode) and found[1].style == "|":
             return int(found[1].start_mark.line) + 1 + line
-        return self.line(place)
+        return self.line(location)
 
-    def text(self, place: Place) -> str:
+    def text(self, location: Location) -> str:
         """A scalar as it was typed: `1.10`, not 1.1."""
-        return str(self._nodes[self._written(place)][1].value)
+        return str(self._nodes[self._written(location)][1].value)
 
-    def is_blank(self, place: Place) -> bool:
+    def is_blank(self, location: Location) -> bool:
         """The key is there, with nothing after it."""
-        return self._written(place)[-1:] == place[-1:] and self.text(place) == ""
+        return self._written(location)[-1:] == location[-1:] and self.text(location) == ""
 
-    def keys(self, place: Place) -> list[str]:
-        return [str(known[-1]) for known in self._nodes if known and known[:-1] == place]
+    def keys(self, location: Location) -> list[str]:
+        return [str(known[-1]) for known in self._nodes if known and known[:-1] == location]
 
-    def moved(self, old: Place, new: Place) -> None:
-        for place in [place for place in self._nodes if place[: len(old)] == old]:
-            self._nodes[new + place[len(old) :]] = self._nodes.pop(place)
+    def moved(self, old: Location, new: Location) -> None:
+        for location in [location for location in self._nodes if location[: len(old)] == old]:
+            self._nodes[new + location[len(old) :]] = self._nodes.pop(location)
         for length in range(1, len(new)):
             self._nodes.setdefault(new[:length], self._nodes[new])
 
-    def report(self, place: Place, text: str, line: int | None = None) -> None:
+    def report(self, location: Location, text: str, line: int | None = None) -> None:
         """Ignored in or around a spoiled value, where it would only be an echo of the first mistake."""
-        here = self._written(place)
+        here = self._written(location)
         if not any(here[: len(spoiled)] == spoiled[: len(here)] for spoiled in self._spoiled if here):
-            self._note(line or self.line(place), text)
+            self._note(line or self.line(location), text)
 
-    def spoil(self, place: Place, text: str) -> None:
+    def spoil(self, location: Location, text: str) -> None:
         """Report a value that is unusable, so that the rest of the file is checked without it."""
-        here = self._written(place)
+        here = self._written(location)
         if not any(here[: len(spoiled)] == spoiled for spoiled in self._spoiled):
-            self._note(self.line(place), text)
+            self._note(self.line(location), text)
             self._spoiled.append(here)
 
-    def _written(self, place: Place) -> Place:
-        found: Place = ()
-        for part in place:
+    def _written(self, location: Location) -> Location:
+        found: Location = ()
+        for part in location:
             if (*found, part) in self._nodes:
                 found = (*found, part)
         return found
@@ -108,20 +110,20 @@ class Document:
         else:
             self._note(1, "The file holds no workflow. Write keys such as `agents:` and `steps:`.")
 
-    def _value(self, node: Node, place: Place, line: int) -> Any:
-        self._nodes[place] = (line, node)
-        if len(place) > _DEEPEST or len(self._nodes) > _MOST_VALUES:
+    def _value(self, node: Node, location: Location, line: int) -> Any:
+        self._nodes[location] = (line, node)
+        if len(location) > _DEEPEST or len(self._nodes) > _MOST_VALUES:
             raise _TooLarge
         if isinstance(node, SequenceNode):
-            return [self._value(item, (*place, i), item.start_mark.line + 1) for i, item in enumerate(node.value)]
+            return [self._value(item, (*location, i), item.start_mark.line + 1) for i, item in enumerate(node.value)]
         if not isinstance(node, MappingNode):
-            return self._scalar(node, place)
+            return self._scalar(node, location)
         if not all(isinstance(key, ScalarNode) for key, _ in node.value):
-            condition = place[-1:] in (("until",), ("if",))
+            condition = location[-1:] in [(key,) for key in CONDITION_KEYS]
             remedy = "Write a condition without the braces." if condition else "Put the text in quotes."
-            self.spoil(place, f"YAML reads {{{{ }}}} as a mapping. {remedy}")
+            self.spoil(location, f"YAML reads {{{{ }}}} as a mapping. {remedy}")
             return None
-        return {key: self._value(item, (*place, key), at) for key, (at, item) in self._entries(node).items()}
+        return {key: self._value(item, (*location, key), at) for key, (at, item) in self._entries(node).items()}
 
     def _entries(self, node: Node) -> dict[str, tuple[int, Node]]:
         own: dict[str, tuple[int, Node]] = {}
@@ -140,23 +142,23 @@ class Document:
                 own[name] = (line, item)
         return merged | own
 
-    def _scalar(self, node: Any, place: Place) -> Any:
+    def _scalar(self, node: Any, location: Location) -> Any:
         kind = str(node.tag).removeprefix(_TAG)
-        if place[0] == "inputs" and len(place) == 2 and not node.style and node.value.lower() in _SWITCHES:
+        if location[0] == "inputs" and len(location) == 2 and not node.style and node.value.lower() in _SWITCHES:
             # As text, `no` would hold in a condition; as false, it would not be Norwegian.
-            self.spoil(place, f"`{node.value}` could be text or a truth value. Write true or false, or use quotes.")
+            self.spoil(location, f"`{node.value}` could be text or a truth value. Write true or false, or use quotes.")
         # JSON has no dates, and 01234 is a code whose zero matters.
         if kind in ("str", "timestamp", "value", "merge") or re.fullmatch(r"0\d+", node.value):
             return _text(node.value)
         if kind not in ("null", "bool", "int", "float"):
-            self.spoil(place, f"YAML reads {kind!r} as a tag. Put the text in quotes; in a condition, write `not`.")
+            self.spoil(location, f"YAML reads {kind!r} as a tag. Put the text in quotes; in a condition, write `not`.")
             return None
         try:
             value = self._yaml.constructor.construct_object(node)
         except (ValueError, KeyError, IndexError):
             return node.value
         if isinstance(value, float) and not math.isfinite(value):
-            self.spoil(place, f"{node.value} is not a finite number. Write one, or put the text in quotes.")
+            self.spoil(location, f"{node.value} is not a finite number. Write one, or put the text in quotes.")
             return None
         return value
 

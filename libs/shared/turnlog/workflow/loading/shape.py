@@ -1,21 +1,22 @@
 """Turns a document into a `Definition`. A wrong value is reported and patched, so that later checks still run."""
 
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from turnlog.workflow import definition as parts
-from turnlog.workflow.definition import ONLY_ROUTE, Definition, Part, Route
+from turnlog.workflow.definition import ONLY_ROUTE, Definition, Route
+from turnlog.workflow.fields import NAME_RULE, Location, Part
 from turnlog.workflow.loading.document import Document
-from turnlog.workflow.mistakes import Place, closest, suggest
+from turnlog.workflow.mistakes import closest, suggest
+from turnlog.workflow.steps import CONDITION_KEYS, KINDS, tag_of
 
 _PATCH = "?"
-_TAGS = [f"<{key}>" for key in parts.STEP_KEYS]
+_KIND_BY_TAG = {tag_of(key): kind for key, kind in KINDS.items()}
 _MISSING: dict[str | int, tuple[Any, str]] = {
     "instructions": ("", "The agent has no `instructions`. Say there what it should do."),
-    "max": (1, "The loop has no `max`. Add the most rounds that it may run, such as `max: 3`."),
-    "then": ([], "The `if` has no `then`. Add the steps to run when it holds."),
+    **{key: remedy for kind in KINDS.values() for key, remedy in kind.required.items()},
     "use": (_PATCH, 'The tool has no `use`. Write "module:function" or "mcp:server", with no space.'),
 }
 _EXPECTED = {
@@ -52,8 +53,8 @@ def shaped(document: Document, name: str) -> Definition | None:
             problems = error.errors()
         # A mistyped key comes first: it is often why another is missing.
         unknown = [problem["loc"] for problem in problems if problem["type"] == "extra_forbidden"]
-        for place in unknown:
-            _unknown_key(document, place)
+        for location in unknown:
+            _unknown_key(document, location)
         if not unknown:
             for problem in {_find(data, problem["loc"])[0]: problem for problem in reversed(problems)}.values():
                 _mend(document, problem)
@@ -72,10 +73,10 @@ def _gather_only_route(document: Document, data: dict[str, Any]) -> None:
         document.moved((key,), ("routes", ONLY_ROUTE, key))
 
 
-def _keys(place: Place) -> list[str]:
-    """The keys that the mapping at `place` may have."""
+def _keys(location: Location) -> list[str]:
+    """The keys that the mapping at `location` may have."""
     models: list[type[Part]]
-    match place:
+    match location:
         case ():
             models = [Definition, Route]
         case ("agents", _, "tools", _):
@@ -83,26 +84,26 @@ def _keys(place: Place) -> list[str]:
         case ("agents", _, "tools", _, "approval"):
             models = [parts.ToolApproval]
         case ("routes", _, "steps", *_, tag):
-            models = [getattr(parts, str(tag).strip("<>").title())]
+            models = [_KIND_BY_TAG[str(tag)]]
         case _:
-            models = [_SECTIONS[place[0]]]
+            models = [_SECTIONS[location[0]]]
     return [field.alias or name for model in models for name, field in model.model_fields.items()]
 
 
-def _find(data: Any, place: Place) -> tuple[Place, Any]:
+def _find(data: Any, location: Location) -> tuple[Location, Any]:
     """Follow pydantic's location, which also holds union tags and the indexes of lists written as one item."""
-    found: Place = ()
-    for part in place:
-        if part in _TAGS and place[2:3] == ("steps",) and len(found) > 2:
+    found: Location = ()
+    for part in location:
+        if part in _KIND_BY_TAG and location[2:3] == ("steps",) and len(found) > 2:
             continue
         if part in data if isinstance(data, dict) else isinstance(data, list) and part in range(len(data)):
             found, data = (*found, part), data[part]
     return found, data
 
 
-def _unknown_key(document: Document, place: Place) -> None:
-    within, holder = _find(document.data, place[:-1])
-    key, known = str(place[-1]), [key for key in _keys(place[:-1]) if key != "name"]
+def _unknown_key(document: Document, location: Location) -> None:
+    within, holder = _find(document.data, location[:-1])
+    key, known = str(location[-1]), [key for key in _keys(location[:-1]) if key != "name"]
     value, meant = holder.pop(key), closest(key, known)
     remedy = suggest(key, known)
     if value is None and not meant:
@@ -116,46 +117,57 @@ def _unknown_key(document: Document, place: Place) -> None:
 
 
 def _mend(document: Document, problem: ErrorDetails) -> None:
-    place, value = _find(document.data, problem["loc"])
+    location, value = _find(document.data, problem["loc"])
     kind, key = problem["type"], problem["loc"][-1]
     if kind == "missing":
-        value[key], text = _MISSING.get(key, ([_PATCH] if key in ("loop", "parallel") else _PATCH, ""))
+        value[key], text = _MISSING.get(key, (_patch_for(key), ""))
         if value[key] in (_PATCH, [_PATCH]):
-            document.spoil(place, text or f"`{key}` is empty. Fill it in.")
+            document.spoil(location, text or f"`{key}` is empty. Fill it in.")
         else:
-            document.report(place, text)
+            document.report(location, text)
         return
-    holder, key = _find(document.data, place[:-1])[1], place[-1]
+    holder, key = _find(document.data, location[:-1])[1], location[-1]
     if problem["loc"][-1] == "[key]":
-        document.spoil(place, f"{key!r} cannot be a name. {parts.NAME_RULE}")
+        document.spoil(location, f"{key!r} cannot be a name. {NAME_RULE}")
         del holder[key]
     elif kind == "string_type" and isinstance(value, bool | int | float):
-        holder[key] = document.text(place).lower() if key in ("until", "if") else document.text(place)
+        holder[key] = document.text(location).lower() if key in CONDITION_KEYS else document.text(location)
     elif value is None and isinstance(holder, dict) and kind in ("model_type", "dict_type"):
         holder[key] = {}
-    elif value is None and isinstance(holder, dict) and key not in ("if", "approval", "loop", "parallel"):
+    elif value is None and isinstance(holder, dict) and key not in KINDS:
         del holder[key]
     elif kind == "step" and (typo := _mistyped_step(value)):
-        document.report((*place, typo[0]), f"There is no key {typo[0]!r} here. Did you mean {typo[1]!r}?")
+        document.report((*location, typo[0]), f"There is no key {typo[0]!r} here. Did you mean {typo[1]!r}?")
         value[typo[1]] = value.pop(typo[0])
-        document.moved((*place, typo[0]), (*place, typo[1]))
+        document.moved((*location, typo[0]), (*location, typo[1]))
     else:
         label = f"`{key}`" if isinstance(key, str) else "This entry"
         shown = {dict: "a mapping", list: "this list", type(None): "empty"}.get(type(value)) or repr(value)[:60]
-        document.spoil(place, f"{label} cannot be {shown}. {_remedy(problem, key)}")
-        if isinstance(holder, list) or key in ("if", "approval", "loop"):
-            holder[key] = {} if kind == "model_type" and key == "approval" else _PATCH
-        elif kind in ("model_type", "dict_type") and key != "routes":
-            holder[key] = {}
-        elif key in ("routes", "parallel"):
-            holder[key] = {ONLY_ROUTE: {}} if key == "routes" else [_PATCH]
-        else:
-            del holder[key]
+        document.spoil(location, f"{label} cannot be {shown}. {_remedy(problem, key)}")
+        _replace_wrong_value(holder, key, needs_mapping=kind in ("model_type", "dict_type"))
+
+
+def _replace_wrong_value(holder: Any, key: str | int, needs_mapping: bool) -> None:
+    if isinstance(holder, list):
+        holder[int(key)] = _PATCH
+    elif key == "routes":
+        holder[key] = {ONLY_ROUTE: {}}
+    elif needs_mapping:
+        holder[key] = {}
+    elif key in KINDS:
+        holder[key] = _patch_for(key)
+    else:
+        del holder[key]
+
+
+def _patch_for(key: str | int) -> str | list[str]:
+    field = KINDS[str(key)].model_fields.get(str(key)) if key in KINDS else None
+    return [_PATCH] if field and get_origin(field.annotation) is list else _PATCH
 
 
 def _mistyped_step(value: object) -> tuple[str, str] | None:
     keys = value if isinstance(value, dict) else ()
-    return next(((key, kind) for key in keys if (kind := closest(key, parts.STEP_KEYS))), None)
+    return next(((key, kind) for key in keys if (kind := closest(key, KINDS))), None)
 
 
 def _remedy(problem: ErrorDetails, key: str | int) -> str:

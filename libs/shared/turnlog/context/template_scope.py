@@ -1,0 +1,83 @@
+"""What templates and conditions see at one place in a turn."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+from turnlog.context.memory import Output
+from turnlog.context.optional_fields import OptionalFields
+from turnlog.context.turn_setup import TurnSetup
+from turnlog.domain.codec import Json
+from turnlog.domain.places import Place
+from turnlog.domain.steps import Step
+from turnlog.domain.turns import Turn
+from turnlog.workflow import templates
+from turnlog.workflow.templates import EMPTY, UNKNOWN
+
+
+class TemplateScope:
+    """Only the names that a template uses are worked out."""
+
+    def __init__(self, setup: TurnSetup, turn: Turn, place: Place) -> None:
+        self._setup, self._turn, self._place = setup, turn, place
+
+    def render(self, template: str) -> str:
+        return templates.render(template, self._values(templates.names_in(template), EMPTY))
+
+    def holds(self, condition: str) -> bool:
+        return templates.holds(condition, self._values(templates.names_in_condition(condition), EMPTY))
+
+    def holds_for_call(self, condition: str, arguments: Json) -> bool:
+        """Raises where `holds` would pass over something that is missing."""
+        values = self._values(templates.names_in_condition(condition), UNKNOWN)
+        return templates.holds(condition, values | {"arguments": arguments}, strict=True)
+
+    def _values(self, names: Collection[str], empty: str) -> dict[str, Any]:
+        agents = self._setup.definition.agents
+        values = {name: self._built_in(name, empty) for name in names if name in templates.NAMES}
+        return values | {name: self._latest_output(name, empty) for name in names if name in agents}
+
+    def _built_in(self, name: str, empty: str) -> Any:
+        memory, turn = self._setup.memory, self._turn
+        match name:
+            case "message":
+                return turn.accepted.message
+            case "inputs":
+                return self._setup.inputs(turn)
+            case "plan":
+                return memory.plan or ""
+            case "task":
+                return memory.task or turn.accepted.message
+            case "refinements":
+                return self._refinements()
+            case "kept":
+                return {agent: self._kept(agent, empty) for agent in self._setup.definition.agents}
+            case "route":
+                return turn.routed.route if turn.routed else ""
+        raise KeyError(name)
+
+    def _refinements(self) -> list[str]:
+        memory = self._setup.memory
+        distinct: dict[str, str] = {}
+        if memory.task is not None:
+            for text in (*memory.refinements, self._turn.accepted.message):
+                distinct.setdefault(text.strip().casefold(), text.strip())
+        return list(distinct.values())
+
+    @cached_property
+    def _outputs(self) -> dict[str, Step]:
+        return self._turn.outputs(self._place)
+
+    def _latest_output(self, agent: str, empty: str) -> Any:
+        step = self._outputs.get(agent)
+        return self._value(agent, Output.of(step), empty) if step else empty
+
+    def _kept(self, agent: str, empty: str) -> list[Any]:
+        return [self._value(agent, output, empty) for output in self._setup.memory.kept.get(agent, ())]
+
+    def _value(self, agent: str, output: Output, empty: str) -> Any:
+        schema = self._setup.definition.agents[agent].output
+        if schema is None:
+            return output.value
+        # Text kept from before the agent had a schema has none of its fields.
+        return OptionalFields(schema, empty).filled(output.value) if output.structured else empty

@@ -1,0 +1,48 @@
+"""Where in a route's nested steps something happens."""
+
+from collections.abc import Iterator
+
+from turnlog.domain.immutable import Value
+
+Path = tuple[int, ...]
+"""The index at each level of nesting. A loop's round and a branch's number are levels too."""
+
+
+class Place(Value, frozen=True):
+    path: Path = ()
+    branch_levels: tuple[int, ...] = ()
+    """The positions in `path` that number a branch, which runs beside its siblings and not after them."""
+
+    def __str__(self) -> str:
+        """As step ids and conditions store it."""
+        return ".".join(map(str, self.path))
+
+    def inner(self, index: int) -> "Place":
+        return Place((*self.path, index), self.branch_levels)
+
+    def branch(self, number: int) -> "Place":
+        return Place((*self.path, number), (*self.branch_levels, len(self.path)))
+
+    def enclosing(self) -> Iterator[Path]:
+        """The parts of the flow that hold this place, from the whole flow down to the place itself."""
+        for length in range(len(self.path) + 1):
+            yield self.path[:length]
+
+    def visible(self) -> Iterator[Path]:
+        """The parts whose outputs are in scope here: what came before this branch, then the branch itself."""
+        own_branch = self.path[: self.branch_levels[-1] + 1] if self.branch_levels else ()
+        for level, index in enumerate(own_branch):
+            if level not in self.branch_levels:
+                yield from ((*own_branch[:level], earlier) for earlier in range(index))
+        yield own_branch
+
+
+WHOLE_FLOW = Place()
+
+
+def step_id_at(place: Place, agent: str) -> str:
+    return f"{agent}@{place}"
+
+
+def path_of(step_id: str) -> Path:
+    return tuple(map(int, step_id.partition("@")[2].split(".")))

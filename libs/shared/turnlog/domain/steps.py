@@ -1,0 +1,131 @@
+"""One run of an agent, and how its events change it."""
+
+from datetime import datetime
+from typing import Any, Literal, assert_never
+
+from msgspec.structs import replace
+
+from turnlog.domain import events as e
+from turnlog.domain.calls import ModelKey, ToolKey
+from turnlog.domain.immutable import FrozenMap, Value
+from turnlog.domain.messages import ToolCall, ToolResult
+from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure, Reply
+from turnlog.domain.places import Place, path_of
+from turnlog.domain.usage import NO_USAGE, Usage
+
+Ref = int
+"""The version of the event that holds a text."""
+StepStatus = Literal["running", "completed", "failed", "cancelled"]
+
+
+class Round(Value, frozen=True):
+    """One reply of the model, and what came of it."""
+
+    reply: Reply
+    number: int
+    """Its place among the step's model calls, from 1."""
+    positions: dict[str, int]
+    """Where each tool call stands in the reply, by its id."""
+    results: FrozenMap[str, tuple[ToolResult, Ref]] = FrozenMap()
+    mistake: str | None = None
+
+    def call(self, call_id: str) -> ToolCall:
+        return self.reply.tool_calls[self.positions[call_id]]
+
+    def result(self, call: ToolCall) -> ToolResult | None:
+        return self.results[call.id][0] if call.id in self.results else None
+
+    @property
+    def answered(self) -> bool:
+        """Every tool call has its result."""
+        return len(self.results) == len(self.positions)
+
+
+class Step(Value, frozen=True):
+    id: str
+    agent: str
+    place: Place
+    started_at: datetime
+    input: str | None = None
+    status: StepStatus = "running"
+    rounds: tuple[Round, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    """Since the last reply."""
+    model_calls: tuple[Any, ...] = ()
+    """Each Reply and Failure, in order."""
+    overflowed: bool = False
+    usage: Usage = NO_USAGE
+    output: str = ""
+    """The text so far; once the step has completed, its output."""
+    ref: Ref = 0
+    structured: bool = False
+    keep: int = 0
+    failed: e.StepFailed | None = None
+    ended_at: datetime | None = None
+
+    @property
+    def next_model_key(self) -> ModelKey:
+        return ModelKey(self.id, len(self.model_calls))
+
+    @property
+    def open_round(self) -> Round | None:
+        """The last round, while some of its tool calls have no result."""
+        return self.rounds[-1] if self.rounds and not self.rounds[-1].answered else None
+
+    @property
+    def tool_rounds(self) -> int:
+        return sum(1 for round_ in self.rounds if round_.reply.tool_calls)
+
+    def tool_call(self, key: ToolKey) -> ToolCall:
+        """One of the last round's."""
+        return self.rounds[-1].reply.tool_calls[key.position]
+
+    def tool_key(self, round_: Round, call: ToolCall) -> ToolKey:
+        return ToolKey(self.id, round_.number, round_.positions[call.id])
+
+
+def started_step(event: e.StepStarted, at: datetime) -> Step:
+    place = Place(path_of(event.step_id), event.branch_levels)
+    return Step(event.step_id, event.agent, place, at, event.input)
+
+
+def _with_last_round(step: Step, **changes: object) -> Step:
+    return replace(step, rounds=(*step.rounds[:-1], replace(step.rounds[-1], **changes)))
+
+
+def _with_model_call(step: Step, call: Reply | Failure, **changes: object) -> Step:
+    model_calls, usage = (*step.model_calls, call), step.usage + call.usage
+    return replace(step, model_calls=model_calls, usage=usage, output=call.text, **changes)
+
+
+def _completed(step: Step, event: e.StepCompleted, record: e.Record) -> Step:
+    if event.output is not None:
+        step = replace(step, output=event.output, ref=record.version)
+    elif event.call_id is not None:
+        result, ref = step.rounds[-1].results[event.call_id]
+        step = replace(step, output=result.text, ref=ref)
+    return replace(step, status="completed", structured=event.structured, keep=event.keep, ended_at=record.at)
+
+
+def evolve_step(step: Step, event: e.StepEvent, record: e.Record) -> Step:
+    match event:
+        case e.ModelReplied(reply=reply):
+            positions = {call.id: position for position, call in enumerate(reply.tool_calls)}
+            rounds = (*step.rounds, Round(reply, len(step.model_calls) + 1, positions))
+            return _with_model_call(step, reply, rounds=rounds, failures=(), ref=record.version)
+        case e.ModelFailed(failure=failure):
+            overflowed = step.overflowed or failure.code == CONTEXT_OVERFLOW
+            return _with_model_call(step, failure, failures=(*step.failures, failure), overflowed=overflowed)
+        case e.InputShortened():
+            return replace(step, input=event.input)
+        case e.AnswerRefused():
+            return _with_last_round(step, mistake=event.mistake)
+        case e.ToolReturned():
+            results = step.rounds[-1].results.put(event.call_id, (event.result, record.version))
+            return _with_last_round(step, results=results)
+        case e.StepCompleted():
+            return _completed(step, event, record)
+        case e.StepFailed():
+            return replace(step, status="failed", failed=event, ended_at=record.at)
+        case _:
+            assert_never(event)

@@ -1,0 +1,212 @@
+"""One turn, and how its events change it."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Literal, assert_never
+
+from msgspec.structs import replace
+
+from turnlog.domain import events as e
+from turnlog.domain.calls import ROUTER, CallKey, RouterKey, ToolKey
+from turnlog.domain.capacity import Capacity, learned
+from turnlog.domain.immutable import FrozenMap, Value
+from turnlog.domain.messages import ToolCall
+from turnlog.domain.places import Path, Place
+from turnlog.domain.steps import Ref, Step, evolve_step, started_step
+from turnlog.domain.usage import NO_USAGE, Usage
+
+TurnStatus = Literal["running", "waiting", "completed", "failed", "cancelled", "rejected"]
+_ENDINGS: dict[type, TurnStatus] = {
+    e.TurnCompleted: "completed",
+    e.TurnFailed: "failed",
+    e.TurnCancelled: "cancelled",
+    e.TurnRejected: "rejected",
+}
+
+
+class BrokenLog(ValueError):
+    """The events cannot have happened in this order."""
+
+
+class Wait(Value, frozen=True):
+    """What a part of the turn needs from outside before it can go on. The type of `request` is its kind."""
+
+    request: e.ApprovalRequested
+    call: ToolCall | None = None
+    """The tool call that it holds back; None if it is a step of the flow."""
+    call_key: ToolKey | None = None
+    decision: e.ApprovalDecided | None = None
+
+
+class FlowPart(Value, frozen=True):
+    """A summary of the steps under one path, so that no rule has to look at each of them."""
+
+    running: int = 0
+    last_ended: FrozenMap[str, Step] = FrozenMap()
+    """By agent. Last in the order of the flow, which unlike the order of events is the same in every run."""
+
+
+_UNTOUCHED = FlowPart()
+
+
+class Turn(Value, frozen=True):
+    id: str
+    accepted: e.TurnAccepted
+    first_version: int
+    version: int
+    started_at: datetime
+    deadline: datetime
+    since: datetime
+    """When its status last changed."""
+    status: TurnStatus = "running"
+    routed: e.TurnRouted | None = None
+    steps: FrozenMap[str, Step] = FrozenMap()
+    parts: FrozenMap[Path, FlowPart] = FrozenMap()
+    conditions: FrozenMap[str, bool] = FrozenMap()
+    waits: FrozenMap[str, Wait] = FrozenMap()
+    next_expiry: datetime | None = None
+    """Of the open waits. None if there is none."""
+    claims: FrozenMap[str, e.CallClaimed] = FrozenMap()
+    """The latest for each call that was claimed."""
+    usage: Usage = NO_USAGE
+    capacities: dict[str, Capacity] = {}
+    """What this turn's own calls have shown."""
+    needs_advance: bool = True
+    """A gateway wrote the latest news, and no orchestrator has written since."""
+    ended: e.TurnEnded | None = None
+    answer: str | None = None
+    answer_ref: Ref | None = None
+
+    @property
+    def open_waits(self) -> list[Wait]:
+        if self.ended or self.next_expiry is None:
+            return []
+        return [wait for wait in self.waits.values() if wait.decision is None]
+
+    @property
+    def next_timer(self) -> datetime:
+        if self.next_expiry is None:
+            return self.deadline
+        return self.next_expiry if self.status == "waiting" else min(self.next_expiry, self.deadline)
+
+    def part(self, path: Path) -> FlowPart:
+        return self.parts.get(path, _UNTOUCHED)
+
+    def attempt(self, call: CallKey) -> int:
+        claim = self.claims.get(str(call)) if self.claims else None
+        return claim.attempt if claim else 0
+
+    def agent_of(self, call: CallKey) -> str:
+        return ROUTER if isinstance(call, RouterKey) else self.steps[call.step_id].agent
+
+    def outputs(self, place: Place) -> dict[str, Step]:
+        """By agent, its last step in scope at a place that the flow has now reached. A failed step leaves no output."""
+        last: dict[str, Step] = {}
+        for path in place.visible():
+            last |= {step.agent: step for step in self.part(path).last_ended.unordered_values()}
+        in_order = sorted(last.values(), key=lambda step: step.place.path)
+        return {step.agent: step for step in in_order if step.status == "completed"}
+
+
+def _with_started(turn: Turn, step: Step) -> Turn:
+    parts = turn.parts
+    for path in step.place.enclosing():
+        part = turn.part(path)
+        parts = parts.put(path, FlowPart(part.running + 1, part.last_ended))
+    return replace(turn, steps=turn.steps.put(step.id, step), parts=parts)
+
+
+def _with_ended(turn: Turn, step: Step) -> Turn:
+    parts = turn.parts
+    for path in step.place.enclosing():
+        part = parts[path]
+        last_ended = part.last_ended
+        if step.agent not in last_ended or last_ended[step.agent].place.path < step.place.path:
+            last_ended = last_ended.put(step.agent, step)
+        parts = parts.put(path, FlowPart(part.running - 1, last_ended))
+    return replace(turn, steps=turn.steps.put(step.id, step), parts=parts)
+
+
+def _with_step_event(turn: Turn, event: e.StepEvent, record: e.Record) -> Turn:
+    step = evolve_step(turn.steps[event.step_id], event, record)
+    if step.status != "running":
+        return _with_ended(turn, step)
+    if isinstance(event, e.ModelReplied | e.ModelFailed):
+        call = step.model_calls[-1]
+        turn = replace(turn, usage=turn.usage + call.usage, capacities=learned(turn.capacities, [call]))
+    return replace(turn, steps=turn.steps.put(step.id, step))
+
+
+def _with_wait(turn: Turn, request: e.ApprovalRequested) -> Turn:
+    wait = Wait(request)
+    if request.step_id is not None:
+        step = turn.steps[request.step_id]
+        call = step.rounds[-1].call(request.call_id or "")
+        wait = Wait(request, call, step.tool_key(step.rounds[-1], call))
+    next_expiry = min(request.expires_at, turn.next_expiry or request.expires_at)
+    return replace(turn, waits=turn.waits.put(request.approval_id, wait), next_expiry=next_expiry)
+
+
+def _with_decision(turn: Turn, decision: e.ApprovalDecided, at: datetime) -> Turn:
+    if turn.status == "waiting":
+        turn = replace(turn, status="running", deadline=turn.deadline + (at - turn.since), since=at)
+    waits = turn.waits.put(decision.approval_id, replace(turn.waits[decision.approval_id], decision=decision))
+    expiries = [wait.request.expires_at for wait in waits.unordered_values() if wait.decision is None]
+    return replace(turn, waits=waits, next_expiry=min(expiries, default=None), needs_advance=True)
+
+
+def _ended(turn: Turn, event: e.TurnEnded, record: e.Record) -> Turn:
+    partial = event.partial if isinstance(event, e.TurnCancelled) else {}
+    for step in turn.steps.unordered_values():
+        if step.status == "running":
+            output = partial.get(step.id, step.output)
+            turn = _with_ended(turn, replace(step, status="cancelled", output=output, ended_at=record.at))
+    turn = replace(turn, ended=event, status=_ENDINGS[type(event)], since=record.at)
+    if not isinstance(event, e.TurnCompleted):
+        return turn
+    if event.step_id is None:
+        return replace(turn, answer=e.text_of(event), answer_ref=record.version)
+    step = turn.steps[event.step_id]
+    return replace(turn, answer=step.output, answer_ref=step.ref)
+
+
+def evolve_turn(turn: Turn | None, record: e.Record) -> Turn:
+    event, at = record.event, record.at
+    if turn is None and isinstance(event, e.TurnAccepted) and record.turn_id:
+        deadline = at + timedelta(seconds=event.timeout)
+        return Turn(record.turn_id, event, record.version, record.version, at, deadline, since=at)
+    if turn is None or turn.ended or turn.id != record.turn_id:
+        raise BrokenLog(f"event {record.version} does not belong to the unfinished turn")
+    turn = replace(turn, version=record.version, needs_advance=False)
+    if isinstance(event, e.StepEvent):
+        return _with_step_event(turn, event, record)
+    if isinstance(event, e.TurnEnded):
+        return _ended(turn, event, record)
+    match event:
+        case e.TurnRouted():
+            return replace(turn, routed=event, usage=turn.usage + event.usage)
+        case e.StepStarted():
+            return _with_started(turn, started_step(event, at))
+        case e.CallClaimed():
+            return replace(turn, claims=turn.claims.put(event.call, event))
+        case e.ConditionEvaluated():
+            return replace(turn, conditions=turn.conditions.put(event.path, event.holds))
+        case e.ApprovalRequested():
+            return _with_wait(turn, event)
+        case e.ApprovalDecided():
+            return _with_decision(turn, event, at)
+        case e.TurnPaused():
+            return replace(turn, status="waiting", since=at)
+        case e.TurnAccepted() | e.ConversationCreated() | e.ConversationRenamed() | e.ConversationForked():
+            raise BrokenLog(f"event {record.version} cannot happen inside a turn")
+        case _:
+            assert_never(event)
+
+
+def fold_turns(records: Iterable[e.Record]) -> list[Turn]:
+    """The turns in a stretch of a log that starts between turns."""
+    turns: dict[str, Turn] = {}
+    for record in records:
+        if record.turn_id:
+            turns[record.turn_id] = evolve_turn(turns.get(record.turn_id), record)
+    return list(turns.values())

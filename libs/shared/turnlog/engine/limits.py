@@ -1,0 +1,23 @@
+"""The limits on a whole turn."""
+
+from datetime import datetime
+
+from turnlog.domain.events import TurnFailed
+from turnlog.domain.turns import Turn
+from turnlog.engine.pending import pending
+from turnlog.workflow.definition import Limits
+
+
+def out_of_tokens(turn: Turn, limits: Limits) -> TurnFailed | None:
+    if limits.tokens_per_turn is None or turn.usage.total < limits.tokens_per_turn:
+        return None
+    error = f"The turn used {turn.usage.total} tokens; limits.tokens_per_turn allows {limits.tokens_per_turn}."
+    return TurnFailed("turn.token_limit", error)
+
+
+def out_of_time(turn: Turn, limits: Limits, now: datetime) -> TurnFailed | None:
+    if turn.status != "running" or now < turn.deadline:
+        return None
+    awaited = ", ".join(sorted({turn.agent_of(call).strip("_") for call in pending(turn)}))
+    error = f"The turn did not end within {limits.turn_timeout:g} s (limits.turn_timeout). It awaited: {awaited}."
+    return TurnFailed("turn.timeout", error)

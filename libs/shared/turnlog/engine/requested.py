@@ -1,0 +1,70 @@
+"""What the API's requests ask of the engine."""
+
+import hashlib
+
+import msgspec
+
+from turnlog.domain.conversations import Conversation
+from turnlog.domain.errors import Conflict, Invalid, TooLarge, no_turn
+from turnlog.domain.events import ApprovalDecided, ConversationCreated
+from turnlog.domain.ids import derived_id
+from turnlog.engine.commands import StartTurn
+from turnlog.requests import Decision, NewConversation, NewMessage
+from turnlog.workflow.definition import Definition
+
+MAX_MESSAGE_CHARS = 100_000
+
+
+def fingerprint_of(*request: object) -> str:
+    """Logs hold these, so a request must keep its fingerprint when its kind gains a field."""
+    return hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()[:24]
+
+
+def key_reused() -> Invalid:
+    return Invalid("idempotency.mismatch", "This Idempotency-Key was used with a different request. Use a new key.")
+
+
+def creation(conversation_id: str, new: NewConversation, owner: str, user: str | None) -> ConversationCreated:
+    session_id = new.session_id or derived_id(conversation_id, "session")
+    return ConversationCreated(owner, new.workflow, session_id, user, new.title, new.inputs or {})
+
+
+def decision_event(
+    decision: Decision, decision_id: str, owner: str, user: str | None, key_id: str | None = None
+) -> ApprovalDecided:
+    approval_id, approve, feedback = decision.approval_id, decision.approve, decision.feedback
+    return ApprovalDecided(approval_id, approve, feedback, owner, user, key_id, decision_id=decision_id)
+
+
+def fork_point(state: Conversation, after_turn: str | None, span: tuple[int, int | None] | None) -> int:
+    """The last version that a fork copies. `span` is the first and last version of `after_turn`, if it exists."""
+    if after_turn is None:
+        return state.turn.first_version - 1 if state.turn else state.version
+    if span is None:
+        raise no_turn(after_turn)
+    _, last_version = span
+    if last_version is None:
+        raise Conflict("turn.unfinished", "That turn has not ended. Fork after an earlier one, or wait.")
+    return last_version
+
+
+def checked_start(turn_id: str, new: NewMessage, definition: Definition, fingerprint: str | None) -> StartTurn:
+    """The command for a message. Raises if it makes no sense in any conversation."""
+    if len(new.message) > MAX_MESSAGE_CHARS:
+        raise TooLarge("message.too_large", f"The message is over {MAX_MESSAGE_CHARS:,} characters.")
+    if not new.message.strip():
+        raise Invalid("message.blank", "The message is blank.")
+    if new.route is not None and new.route not in definition.routes:
+        known = ", ".join(definition.routes)
+        raise Invalid("route.unknown", f"Workflow {definition.name} has no route {new.route!r}. It has: {known}.")
+    return StartTurn(
+        turn_id,
+        new.message,
+        definition,
+        inputs=new.inputs or {},
+        route=new.route,
+        provider=new.provider,
+        expected_version=new.expected_version,
+        interrupt=new.on_busy == "interrupt",
+        fingerprint=fingerprint,
+    )

@@ -1,0 +1,63 @@
+"""Which of the tool calls that a model asks for may run."""
+
+from turnlog.context.template_scope import TemplateScope
+from turnlog.context.turn_setup import TurnSetup
+from turnlog.domain import events as e
+from turnlog.domain.codec import as_text
+from turnlog.domain.errors import Invalid
+from turnlog.domain.messages import ToolCall, ToolResult
+from turnlog.domain.steps import Step
+from turnlog.engine.change import Change
+from turnlog.engine.waits import ask_approval
+from turnlog.workflow.definition import ToolApproval
+
+_QUOTED_CHARS = 1000
+
+
+def _needs_approval(rule: ToolApproval, call: ToolCall, scope: TemplateScope) -> bool:
+    try:
+        return rule.if_ is None or scope.holds_for_call(rule.if_, call.checked or {})
+    except Invalid:
+        # The model chose the arguments, so it must not get past the rule by making the condition fail.
+        return True
+
+
+def _refuse(change: Change, step_id: str, call: ToolCall, why: str) -> None:
+    change.add(e.ToolReturned(step_id, call.id, ToolResult(why, is_error=True)))
+
+
+def screen_calls(change: Change, setup: TurnSetup, step: Step) -> None:
+    """Answer each call of a new reply that cannot run, and hold those that need approval. The rest are pending."""
+    rules = {tool.use: tool.approval for tool in setup.definition.agents[step.agent].tools}
+    scope, round_ = TemplateScope(setup, change.turn, step.place), step.rounds[-1]
+    for call in round_.reply.tool_calls:
+        if call.problem or call.use is None:
+            _refuse(change, step.id, call, call.problem or f"There is no tool {call.name!r}.")
+        elif rule := rules.get(call.use):
+            key = step.tool_key(round_, call)
+            if _needs_approval(rule, call, scope):
+                arguments = as_text(call.checked or {})[:_QUOTED_CHARS]
+                ask_approval(change, key, f"May {step.agent} call {call.name} with {arguments}?", rule.by, rule.timeout)
+            else:
+                change.add(e.ConditionEvaluated(str(key), holds=False))
+
+
+def _refusal(decision: e.ApprovalDecided) -> str:
+    if decision.expired:
+        return "This call did not run: nobody approved it in time."
+    feedback = f" Feedback: {decision.feedback}" if decision.feedback else ""
+    return f"This call did not run: it was refused.{feedback}"
+
+
+def answer_refused_calls(change: Change) -> list[str]:
+    """Tell the model of each held call that was refused or has expired. Returns the ids of their steps."""
+    step_ids = []
+    for wait in change.turn.waits.values():
+        key, call, decision = wait.call_key, wait.call, wait.decision
+        if not (key and call and decision) or decision.approve:
+            continue
+        open_round = change.turn.steps[key.step_id].open_round
+        if open_round and open_round.number == key.round and open_round.result(call) is None:
+            _refuse(change, key.step_id, call, _refusal(decision))
+            step_ids.append(key.step_id)
+    return list(dict.fromkeys(step_ids))

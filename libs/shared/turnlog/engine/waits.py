@@ -1,0 +1,60 @@
+"""Waits: a part of a turn stops until something comes from outside, or until the wait expires."""
+
+from datetime import datetime, timedelta
+
+from turnlog.domain import events as e
+from turnlog.domain.calls import ToolKey
+from turnlog.domain.errors import Conflict, Forbidden, NotFound
+from turnlog.domain.ids import derived_id
+from turnlog.domain.places import Place
+from turnlog.domain.turns import Turn, Wait
+from turnlog.engine.change import Change
+from turnlog.workflow.fields import WhoDecides
+
+
+def _wait_id(turn: Turn, where: Place | ToolKey) -> str:
+    return derived_id(turn.id, str(where))
+
+
+def wait_at(turn: Turn, where: Place | ToolKey) -> Wait | None:
+    return turn.waits.get(_wait_id(turn, where)) if turn.waits else None
+
+
+def is_held(turn: Turn, call: ToolKey) -> bool:
+    wait = wait_at(turn, call)
+    return wait is not None and not (wait.decision and wait.decision.approve)
+
+
+def ask_approval(change: Change, where: Place | ToolKey, question: str, by: WhoDecides, timeout: float) -> None:
+    step_id = call_id = None
+    if isinstance(where, ToolKey):
+        step_id, call_id = where.step_id, change.turn.steps[where.step_id].tool_call(where).id
+    expires_at = change.now + timedelta(seconds=timeout)
+    change.add(e.ApprovalRequested(_wait_id(change.turn, where), question, expires_at, by == "owner", step_id, call_id))
+
+
+def expire_waits(change: Change) -> None:
+    next_expiry = change.turn.next_expiry
+    if next_expiry is None or change.now < next_expiry:
+        return
+    for wait in change.turn.open_waits:
+        if wait.request.expires_at <= change.now:
+            change.add(e.ApprovalDecided(wait.request.approval_id, approve=False, expired=True))
+
+
+def check_decision(turn: Turn, decision: e.ApprovalDecided, now: datetime) -> bool:
+    """Whether the decision is still to be recorded. Raises if it may not be."""
+    wait = turn.waits.get(decision.approval_id)
+    if wait is None:
+        raise NotFound("approval.not_found", f"The turn has no approval {decision.approval_id!r}.")
+    if wait.request.owner_only and decision.user is not None:
+        raise Forbidden("approval.owner_only", "Only the owner may decide this approval, not an end user.")
+    if wait.decision and not wait.decision.expired:
+        if wait.decision.decision_id == decision.decision_id:
+            return False
+        raise Conflict("approval.decided", "The approval has already been decided.")
+    if wait.decision or wait.request.expires_at <= now:
+        raise Conflict("approval.expired", "The approval has expired.")
+    if turn.ended:
+        raise Conflict("approval.closed", f"The approval's turn has ended as {turn.status}.")
+    return True

@@ -1,0 +1,65 @@
+"""The updates that each event gives."""
+
+from collections.abc import Iterator
+
+from turnlog.domain import events as e
+from turnlog.domain.places import WHOLE_FLOW
+from turnlog.domain.steps import Step
+from turnlog.domain.turns import Turn
+from turnlog.projections import updates as u
+from turnlog.projections import views
+
+DEMO_PROVIDER = "demo"
+
+
+def _progress_percent(turn: Turn) -> int:
+    agents_done = len(turn.part(WHOLE_FLOW.path).last_ended)
+    return 100 * agents_done // len(turn.routed.agents) if turn.routed and turn.routed.agents else 0
+
+
+def _step_ended(turn: Turn, step: Step, record: e.Record) -> Iterator[u.Update | Step]:
+    yield step
+    usage = u.Tokens.of(step.usage)
+    yield u.AgentComplete(step.agent, step.id, step.status, _progress_percent(turn), usage, record.at)
+
+
+def _turn_ended(turn: Turn, record: e.Record) -> Iterator[u.Update | Step]:
+    for step in turn.steps.values() if turn.status != "completed" else ():
+        if step.status == "cancelled":
+            yield from _step_ended(turn, step, record)
+    if isinstance(turn.ended, e.TurnFailed):
+        yield u.Error(turn.ended.code, turn.ended.error, turn.ended.agent)
+    elif isinstance(turn.ended, e.TurnCompleted) and turn.routed:
+        answered = u.PlanFinal if turn.routed.produces == "plan" else u.Clarified
+        yield answered(turn.answer or "", turn.ended.notice)
+    yield u.Complete(turn.status, turn.version, u.Tokens.of(turn.usage), record.at)
+
+
+def updates_for(conversation_id: str, turn: Turn, record: e.Record) -> Iterator[u.Update | Step]:
+    """`turn` is as the record left it. A step among the updates means that the client must by then hold its text."""
+    at = record.at
+    match event := record.event:
+        case e.TurnAccepted(expected=(provider, model)):
+            yield u.Init(conversation_id, turn.id, provider, model, provider == DEMO_PROVIDER, at)
+        case e.TurnRouted():
+            fell_back, usage = event.fallback is not None, u.Tokens.of(event.usage)
+            yield u.RouteChosen(event.route, event.agents, event.result_agent, event.produces, fell_back, usage, at)
+        case e.StepStarted():
+            yield u.AgentStart(event.agent, event.step_id, "running", _progress_percent(turn), event.final, at)
+        case e.ModelReplied() if event.reply.tool_calls:
+            step = turn.steps[event.step_id]
+            yield step
+            for call in event.reply.tool_calls:
+                yield u.ToolCalled(step.agent, step.id, call.id, call.name, views.arguments_of(call), at)
+        case e.ToolReturned(result=result):
+            step = turn.steps[event.step_id]
+            call = step.rounds[-1].call(event.call_id)
+            yield u.ToolAnswered(step.agent, step.id, call.id, call.name, result.text, result.is_error, at)
+        case e.StepCompleted() | e.StepFailed():
+            yield from _step_ended(turn, turn.steps[event.step_id], record)
+        case e.ApprovalRequested():
+            yield u.ApprovalRequired(views.approval(conversation_id, turn, turn.waits[event.approval_id]))
+        case e.ApprovalDecided():
+            yield u.ApprovalDecided(views.approval(conversation_id, turn, turn.waits[event.approval_id]))
+        case _ if turn.ended:
+            yield from _turn_ended(turn, record)

@@ -1,0 +1,113 @@
+"""One client's stream of one turn: the updates of its events, merged with live text."""
+
+from turnlog.domain import events as e
+from turnlog.domain.calls import ModelKey
+from turnlog.domain.immutable import Value
+from turnlog.domain.steps import Step
+from turnlog.domain.turns import Turn, evolve_turn
+from turnlog.projections.event_updates import updates_for
+from turnlog.projections.updates import START, Content, Numbered, Position
+
+
+class LiveText(Value, frozen=True, tag="text", array_like=True):
+    """A piece of what a model is writing: a preview, which may be lost, late or from a superseded attempt."""
+
+    turn_id: str
+    call: ModelKey
+    attempt: int
+    offset: int
+    text: str
+
+    def joined(self, held: str) -> str | None:
+        """The call's text, given what was held of it. None if a piece between is missing."""
+        return held + self.text[len(held) - self.offset :] if self.offset <= len(held) else None
+
+
+class TurnStream:
+    """Gives the updates after `after`. It takes records in order, and live text as it comes."""
+
+    def __init__(self, conversation_id: str, turn_id: str, after: Position = START) -> None:
+        self.conversation_id, self.turn_id = conversation_id, turn_id
+        self.turn: Turn | None = None
+        self.has_gap = False
+        """Live text was missed. The reader clears this when it asks the workers for their text so far."""
+        self._after = self._last = after
+        self._shown: dict[str, str | None] = {}
+        """What the client holds for each step; None if that is unknown, as after a reconnect."""
+        self._live: dict[tuple[ModelKey, int], str] = {}
+        """By call and attempt."""
+        self._touched: dict[str, None] = {}
+        """The steps whose current call or attempt may have changed since `caught_up`."""
+        self._repeated: dict[str, None] = {}
+        """The steps with text of a later attempt, which may arrive before the claim that makes it count."""
+
+    def _show(self, step: Step, text: str) -> list[Numbered]:
+        shown = self._shown.get(step.id, "")
+        self._shown[step.id] = text
+        if text == shown:
+            return []
+        if shown is not None and text.startswith(shown):
+            return [Numbered(self._last, Content(step.agent, step.id, text[len(shown) :]))]
+        return [Numbered(self._last, Content(step.agent, step.id, text, replace=True))]
+
+    def _preview(self, turn: Turn, step: Step) -> list[Numbered]:
+        call = step.next_model_key
+        text = self._live.get((call, turn.attempt(call))) if step.status == "running" else None
+        return self._show(step, text) if text else []
+
+    def _note_touched(self, event: e.Event) -> None:
+        if isinstance(event, e.StepStarted | e.StepEvent):
+            self._touched[event.step_id] = None
+        elif isinstance(event, e.CallClaimed):
+            self._touched |= self._repeated
+
+    def add_record(self, record: e.Record) -> list[Numbered]:
+        if record.turn_id != self.turn_id:
+            return []
+        turn = self.turn = evolve_turn(self.turn, record)
+        self._note_touched(record.event)
+        updates, position = [], Position(record.version, 0)
+        for told in updates_for(self.conversation_id, turn, record):
+            unseen = position > self._after
+            if isinstance(told, Step):
+                updates += self._show(told, told.output) if unseen else []
+                continue
+            if unseen:
+                self._last = position
+                updates.append(Numbered(position, told))
+            elif isinstance(record.event, e.StepStarted):
+                self._shown[record.event.step_id] = None
+            position = Position(position.version, position.place + 1)
+        return updates
+
+    def caught_up(self) -> list[Numbered]:
+        """Call after a batch of records: gives the text of running steps that the client does not hold."""
+        touched, self._touched = self._touched, {}
+        updates = []
+        for step_id in touched:
+            assert self.turn
+            step = self.turn.steps.get(step_id)
+            if step and step.status == "running":
+                updates += self._preview(self.turn, step)
+                if self._shown.get(step.id, "") is None:
+                    updates += self._show(step, step.output)
+        return updates
+
+    def add_text(self, live: LiveText) -> list[Numbered]:
+        if live.turn_id != self.turn_id:
+            return []
+        text = live.joined(self._live.get((live.call, live.attempt), ""))
+        if text is None:
+            self.has_gap = True
+            return []
+        self._live[live.call, live.attempt] = text
+        if live.attempt:
+            self._repeated[live.call.step_id] = None
+        if self.turn is None or live.call.step_id not in self.turn.steps:
+            return []
+        return self._preview(self.turn, self.turn.steps[live.call.step_id])
+
+    def open_text(self) -> dict[str, str]:
+        """What has been shown of each running step."""
+        steps = self.turn.steps.values() if self.turn else ()
+        return {step.id: self._shown.get(step.id) or "" for step in steps if step.status == "running"}

@@ -1,0 +1,194 @@
+"""The API's views of conversations, turns and workflows."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import msgspec
+
+from turnlog import views as v
+from turnlog.context.memory import Exchange
+from turnlog.domain import events as e
+from turnlog.domain.codec import too_deep
+from turnlog.domain.conversations import Conversation
+from turnlog.domain.events import Produces
+from turnlog.domain.messages import Message, ToolCall, ToolResult
+from turnlog.domain.outcomes import Reply
+from turnlog.domain.steps import Step
+from turnlog.domain.turns import Turn, Wait
+from turnlog.domain.usage import Usage
+from turnlog.workflow.definition import Definition
+from turnlog.workflow.steps import agents_in
+
+
+def _usage(usage: Usage) -> v.UsageView:
+    return v.UsageView.model_validate(usage)
+
+
+def arguments_of(call: ToolCall) -> object:
+    """As JSON data; the model's own text if that is not usable JSON."""
+    try:
+        value = msgspec.json.decode(call.arguments or "{}")
+    except (msgspec.DecodeError, RecursionError):
+        return call.arguments
+    return call.arguments if too_deep(value) else value
+
+
+def _tool_call(call: ToolCall, result: ToolResult | None = None) -> v.ToolCallView:
+    text, is_error = (result.text, result.is_error) if result else (None, False)
+    return v.ToolCallView(call_id=call.id, name=call.name, arguments=arguments_of(call), result=text, is_error=is_error)
+
+
+def thread_message(agent: str | None, message: Message) -> v.ThreadMessage:
+    calls = [_tool_call(call) for call in message.tool_calls]
+    return v.ThreadMessage(
+        role=message.role, content=message.content, agent=agent, tool_calls=calls, tool_call_id=message.tool_call_id
+    )
+
+
+def _step(step: Step) -> v.StepView:
+    model_calls = [
+        v.ModelCallView(
+            provider=call.provider,
+            model=call.model,
+            usage=_usage(call.usage),
+            error_code=None if isinstance(call, Reply) else call.code,
+        )
+        for call in step.model_calls
+    ]
+    return v.StepView(
+        step_id=step.id,
+        agent=step.agent,
+        status=step.status,
+        output=step.output,
+        error=step.failed.error if step.failed else None,
+        usage=_usage(step.usage),
+        model_calls=model_calls,
+        tool_calls=[
+            _tool_call(call, round_.result(call)) for round_ in step.rounds for call in round_.reply.tool_calls
+        ],
+        started_at=step.started_at,
+        ended_at=step.ended_at,
+    )
+
+
+def _ending_error(turn: Turn) -> tuple[str | None, str | None]:
+    """The code and the sentence for a turn that ended without completing."""
+    match turn.ended:
+        case e.TurnFailed(code=code, error=error):
+            return code, error
+        case e.TurnCancelled(reason=reason) | e.TurnRejected(reason=reason):
+            return f"turn.{turn.status}", reason
+    return None, None
+
+
+def _approval_status(turn: Turn, decision: e.ApprovalDecided | None) -> v.ApprovalStatus:
+    if decision is None:
+        return "closed" if turn.ended else "open"
+    if decision.expired:
+        return "expired"
+    return "approved" if decision.approve else "refused"
+
+
+def approval(conversation_id: str, turn: Turn, wait: Wait) -> v.ApprovalView:
+    request, call, decision = wait.request, wait.call, wait.decision
+    return v.ApprovalView(
+        approval_id=request.approval_id,
+        conversation_id=conversation_id,
+        turn_id=turn.id,
+        step_id=request.step_id,
+        call_id=request.call_id,
+        prompt=request.prompt,
+        tool=call.name if call else None,
+        arguments=call.checked if call else None,
+        by="owner" if request.owner_only else "anyone",
+        expires_at=request.expires_at,
+        status=_approval_status(turn, decision),
+        approve=decision.approve if decision else None,
+        feedback=decision.feedback if decision else None,
+        decided_by=v.Decider(owner=decision.owner, user=decision.user) if decision and decision.owner else None,
+    )
+
+
+def turn(conversation_id: str, turn: Turn, now: datetime) -> v.TurnView:
+    routed, (code, error) = turn.routed, _ending_error(turn)
+    replies = [round_.reply for step in turn.steps.values() for round_ in step.rounds]
+    provider, model = (replies[-1].provider, replies[-1].model) if replies else turn.accepted.expected
+    is_plan = routed is not None and routed.produces == "plan"
+    return v.TurnView(
+        turn_id=turn.id,
+        conversation_id=conversation_id,
+        status=turn.status,
+        success=turn.status == "completed",
+        message=turn.accepted.message,
+        route=routed.route if routed else None,
+        router_fallback=routed.fallback if routed else None,
+        agents_to_run=list(routed.agents if routed else ()),
+        agents_run=list(dict.fromkeys(step.agent for step in turn.steps.values())),
+        result_agent=routed.result_agent if routed else None,
+        produces=routed.produces if routed else None,
+        steps=[_step(step) for step in turn.steps.values()],
+        approvals=[approval(conversation_id, turn, wait) for wait in turn.waits.values()],
+        plan=turn.answer if is_plan else None,
+        assistant_reply=None if is_plan else turn.answer,
+        notice=turn.ended.notice if isinstance(turn.ended, e.TurnCompleted) else None,
+        error=error,
+        error_code=code,
+        usage=_usage(turn.usage),
+        provider=provider,
+        model=model,
+        started_at=turn.started_at,
+        processing_time_seconds=((turn.since if turn.ended else now) - turn.started_at).total_seconds(),
+        workflow_version=turn.accepted.workflow_version,
+        version=turn.version,
+    )
+
+
+def _active_turn(turn: Turn) -> v.ActiveTurn:
+    return v.ActiveTurn(turn_id=turn.id, status=turn.status, message=turn.accepted.message)
+
+
+def conversation(state: Conversation, history: Iterable[Exchange]) -> v.ConversationView:
+    messages, plan, active = [], None, state.turn
+    for exchange in history:
+        produces: Produces = "plan" if exchange.is_plan else "reply"
+        turn_id = exchange.turn_id
+        if exchange.is_plan:
+            plan = exchange.answer
+        messages += [
+            v.HistoryMessage(role="user", content=exchange.message, turn_id=turn_id, produces=produces),
+            v.HistoryMessage(role="assistant", content=exchange.answer or "", turn_id=turn_id, produces=produces),
+        ]
+    return v.ConversationView(
+        id=state.id,
+        title=state.title,
+        workflow=state.workflow,
+        session_id=state.session_id,
+        version=state.version,
+        history=messages,
+        latest_plan=plan,
+        active_turn=_active_turn(active) if active else None,
+        usage=_usage(state.usage + active.usage if active else state.usage),
+        created_at=state.created_at,
+        last_activity=state.last_activity,
+    )
+
+
+def workflow(definition: Definition, providers: dict[str, str | None], default_provider: str | None) -> v.WorkflowView:
+    """`providers` are those of its workers, each with its default model."""
+    routes = [
+        v.RouteView(name=name, when=route.when, agents=agents_in(route.steps), produces=route.produces)
+        for name, route in definition.routes.items()
+    ]
+    return v.WorkflowView(
+        name=definition.name,
+        description=definition.description,
+        examples=definition.examples,
+        inputs=definition.inputs,
+        threads=definition.threads,
+        agents=list(definition.agents),
+        routes=routes,
+        version=definition.version,
+        ready=bool(providers),
+        providers=providers,
+        provider=default_provider,
+    )

@@ -1,0 +1,78 @@
+"""The bodies that the API takes."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, model_validator
+from pydantic.alias_generators import to_camel
+
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import Invalid
+from turnlog.domain.events import LAST_VERSION
+
+_MOST_FIELDS = 100
+_MOST_PROBLEMS = 5
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=256)]
+Text = Annotated[str, Field(description="Not blank, and at most 100,000 characters.")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, given: Any) -> Any:
+        # An error is built for each unknown field, and one body has room for 100,000.
+        if isinstance(given, dict) and len(given) > _MOST_FIELDS:
+            raise ValueError(f"there are over {_MOST_FIELDS} fields")
+        return given
+
+
+class NewConversation(Body):
+    workflow: str = "travel"
+    title: Title | None = None
+    session_id: Label | None = None
+    inputs: Json | None = None
+
+
+class NewTitle(Body):
+    title: Title
+
+
+class NewMessage(Body):
+    message: Text
+    inputs: Json | None = None
+    provider: Label | None = None
+    route: Label | None = None
+    expected_version: Annotated[int, Field(ge=0, le=LAST_VERSION)] | None = None
+    on_busy: Literal["reject", "interrupt"] | None = None
+
+
+class NewRun(Body):
+    workflow: str
+    message: Text
+    inputs: Json | None = None
+    session_id: Label | None = None
+    provider: Label | None = None
+
+
+class NewFork(Body):
+    after_turn: str | None = None
+
+
+class Decision(Body):
+    approval_id: str
+    approve: StrictBool
+    feedback: Annotated[str, Field(max_length=10_000)] | None = None
+
+
+class TravelRequest(Body):
+    request: Text
+
+
+def invalid_request(problems: Iterable[tuple[Sequence[str | int], str]]) -> Invalid:
+    """From where each problem is in a body, and what it is."""
+    shown = [f"{'.'.join(map(str, location))[:100]}: {text}" for location, text in islice(problems, _MOST_PROBLEMS)]
+    return Invalid("request.invalid", "; ".join(shown) + ".")

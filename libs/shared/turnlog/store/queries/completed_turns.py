@@ -1,0 +1,86 @@
+"""Completed turns with their texts, which the projection holds only as references into the log."""
+
+from collections.abc import Collection
+
+import msgspec
+from sqlalchemy import ColumnElement, ScalarSelect, bindparam, or_, select
+
+from turnlog.context.memory import Exchange
+from turnlog.domain.conversations import Conversation
+from turnlog.domain.events import Event, text_of
+from turnlog.domain.messages import Message
+from turnlog.store.database import Database, Query
+from turnlog.store.event_rows import STORED, decode_event
+from turnlog.store.read import read_events
+from turnlog.store.tables import events, thread_entries, turns
+
+_decode_messages = msgspec.json.Decoder(tuple[Message, ...]).decode
+
+
+def _event(version: ColumnElement[int], *conditions: ColumnElement[bool]) -> ScalarSelect[object]:
+    same = events.c.conversation_id == turns.c.conversation_id
+    return select(STORED).where(same, events.c.version == version, *conditions).scalar_subquery()
+
+
+_SHOWN = or_(turns.c.plan_number.is_(None), turns.c.plan_number > bindparam("superseded"))
+_TURNS = (
+    select(turns.c.first_version, _event(turns.c.first_version))
+    .where(turns.c.conversation_id == bindparam("id"))
+    .where(turns.c.first_version >= bindparam("start"), turns.c.first_version < bindparam("stop"))
+    .where(turns.c.number <= bindparam("completed"))
+    .order_by(turns.c.first_version)
+)
+_HISTORY = Query(
+    _TURNS.add_columns(turns.c.number, turns.c.id, turns.c.plan_number, _event(turns.c.answer_version, _SHOWN))
+)
+_REFINEMENTS = Query(_TURNS.where(turns.c.plan_number > 1))
+
+_entry = thread_entries.c
+_STATUS = select(turns.c.status).where(
+    turns.c.conversation_id == _entry.conversation_id, turns.c.first_version == _entry.turn_version
+)
+_THREAD = Query(
+    select(_entry.version, _entry.messages)
+    .where(_entry.conversation_id == bindparam("id"), _entry.author == bindparam("agent"))
+    .where(_entry.version >= bindparam("start"), _entry.version < bindparam("stop"))
+    .where(_STATUS.scalar_subquery() == "completed")
+    .order_by(_entry.version)
+)
+
+
+def _text(stored: bytes) -> str:
+    return text_of(decode_event(stored))
+
+
+class StoredTurns:
+    """The `CompletedTurns` of a conversation as it stood in `state`."""
+
+    def __init__(self, database: Database, state: Conversation) -> None:
+        self._database, self._state = database, state
+
+    def _bounds(self, span: range) -> dict[str, object]:
+        return {"id": self._state.id, "start": span.start, "stop": span.stop, "completed": self._state.completed_turns}
+
+    async def history(self) -> list[Exchange]:
+        """All of them, whole."""
+        if not self._state.completed_turns:
+            return []
+        return list((await self.exchanges(0, range(self._state.version))).values())
+
+    async def exchanges(self, superseded: int, span: range) -> dict[int, Exchange]:
+        rows = await self._database.fetch(_HISTORY, superseded=superseded, **self._bounds(span))
+        return {
+            version: Exchange(number, turn_id, _text(message), answer and _text(answer), plan_number is not None)
+            for version, message, number, turn_id, plan_number, answer in rows
+        }
+
+    async def refinements(self, span: range) -> dict[int, str]:
+        rows = await self._database.fetch(_REFINEMENTS, **self._bounds(span))
+        return {version: _text(message) for version, message in rows}
+
+    async def thread(self, agent: str, span: range) -> dict[int, tuple[Message, ...]]:
+        rows = await self._database.fetch(_THREAD, agent=agent, **self._bounds(span))
+        return {version: _decode_messages(messages) for version, messages in rows}
+
+    async def events(self, versions: Collection[int]) -> dict[int, Event]:
+        return await read_events(self._database, self._state.id, versions)

@@ -1,0 +1,159 @@
+"""Does for the engine what the services do: keeps events, runs jobs and lets time pass. It has no rules of its own."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+import uvloop
+
+from turnlog.context.recall import recall
+from turnlog.context.turn_setup import TurnSetup
+from turnlog.domain import codec
+from turnlog.domain.calls import CallKey, ToolKey
+from turnlog.domain.errors import Invalid
+from turnlog.domain.jobs import Job
+from turnlog.domain.outcomes import Failed, Outcome
+from turnlog.engine import commands as c
+from turnlog.engine.change import Change
+from turnlog.engine.decide import decide
+from turnlog.engine.jobs import job_for
+from turnlog.engine.pending import is_pending, newly_pending
+from turnlog.testing.memory_log import MemoryLog
+from turnlog.testing.scripted_model import TIMED_OUT, ScriptedModel
+from turnlog.testing.stand_ins import StandIn, StandIns
+from turnlog.toolbox.job_runner import run_job
+from turnlog.toolbox.toolbox import Toolbox
+from turnlog.workflow.loading.catalog import Workflow
+
+T = TypeVar("T")
+# What crosses NATS in the services is copied here too, so that a tool cannot change the state.
+_decode_job = msgspec.json.Decoder(Job).decode
+_decode_outcome = msgspec.json.Decoder(Outcome).decode
+_TICK = timedelta(microseconds=1)
+
+
+class _Task(NamedTuple):
+    due: datetime
+    number: int
+    run: Callable[[], Coroutine[Any, Any, None]]
+
+
+class Driver:
+    """One thing happens at a time, in the order in which it became due, so every run of a test is the same."""
+
+    def __init__(self, workflows: Mapping[str, Workflow], model: ScriptedModel, tools: Mapping[str, StandIn]) -> None:
+        self.workflows, self._model = workflows, model
+        self.now = datetime.now(UTC)
+        self.logs: dict[str, MemoryLog] = {}
+        self.toolbox = Toolbox(workflows)
+        self._stand_ins = StandIns(self.toolbox, workflows)
+        self._setups: dict[str, tuple[str, TurnSetup]] = {}
+        self._tasks: list[_Task] = []
+        self._task_numbers = itertools.count()
+        # In a thread, since the test may have a running loop. There uvloop opens no socket, and asyncio's loop does.
+        self._thread, self._runner = ThreadPoolExecutor(1), asyncio.Runner(loop_factory=uvloop.new_event_loop)
+        with ExitStack() as opened:
+            opened.callback(self._thread.shutdown)
+            opened.callback(lambda: self._thread.submit(self._runner.close).result())
+            self._wait_for(self.toolbox.__aenter__())
+            opened.callback(lambda: self._wait_for(self.toolbox.__aexit__()))
+            for name, stand_in in tools.items():
+                self._stand_ins.put(name, stand_in)
+            self.close = opened.pop_all().close
+
+    def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        return self._thread.submit(self._runner.run, work).result()
+
+    def tick(self) -> datetime:
+        """The time of the next event. No two have the same, so that lists by time have one order."""
+        self.now += _TICK
+        return self.now
+
+    def execute(self, conversation_id: str, command: c.Command) -> Change:
+        """What a gateway does. Nothing runs until `run_due`."""
+        change = self._append(conversation_id, command, None)
+        if change.records and change.state.turn and not isinstance(command, c.Rename):
+            log = self.logs[conversation_id]
+            self._schedule(0, partial(self._apply, log, c.Advance(), newly_pending(change)))
+        return change
+
+    def run_due(self) -> None:
+        """Run all that can run without time passing."""
+        self._wait_for(self._run_due())
+
+    def run_next(self, until: datetime | None = None) -> bool:
+        """Move the clock to the next retry, time-out or expiry, and run on from there. False if there is none."""
+        times = [log.state.turn.next_timer for log in self.logs.values() if log.state.turn]
+        times += [task.due for task in self._tasks[:1]]
+        if not times or (until is not None and min(times) > until):
+            return False
+        self.now = max(self.now, min(times))
+        for log in self.logs.values():
+            if log.state.turn and log.state.turn.next_timer <= self.now:
+                self._schedule(0, partial(self._apply, log, c.Advance(), []))
+        self.run_due()
+        return True
+
+    def _schedule(self, seconds: float, run: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        heapq.heappush(self._tasks, _Task(self.now + timedelta(seconds=seconds), next(self._task_numbers), run))
+
+    async def _run_due(self) -> None:
+        while self._tasks and self._tasks[0].due <= self.now:
+            await heapq.heappop(self._tasks).run()
+
+    def _append(self, conversation_id: str, command: c.Command, setup: TurnSetup | None) -> Change:
+        log = self.logs.get(conversation_id)
+        change = decide(conversation_id, log.state if log else None, command, self.tick(), setup)
+        if log:
+            log.append(change.records)
+        else:
+            self.logs[conversation_id] = MemoryLog(conversation_id, change.records)
+        return change
+
+    async def _setup(self, log: MemoryLog, turn_id: str) -> TurnSetup:
+        known_turn_id, setup = self._setups.get(log.id, (None, None))
+        if setup is None or known_turn_id != turn_id:
+            definition = self.workflows[log.state.workflow].definition
+            setup = TurnSetup(definition, await recall(log, log.state, definition))
+            self._setups[log.id] = turn_id, setup
+        return setup
+
+    async def _apply(self, log: MemoryLog, command: c.FlowCommand, also: list[CallKey]) -> None:
+        """What an orchestrator does: queue the calls that the command makes pending, and those in `also`."""
+        if self.logs.get(log.id) is not log or log.state.turn is None:
+            return
+        turn_id = log.state.turn.id
+        setup = await self._setup(log, turn_id)
+        change = self._append(log.id, command, setup)
+        try:
+            for call in newly_pending(change, also):
+                job = _decode_job(codec.encode(job_for(setup, change.state, call)))
+                self._schedule(job.delay, partial(self._work, log, job))
+        except Invalid as error:
+            self._append(log.id, c.Fail(turn_id, error.code, error.error), None)
+
+    def _is_wanted(self, log: MemoryLog, job: Job) -> bool:
+        turn = log.state.turn
+        return self.logs.get(log.id) is log and bool(turn and turn.id == job.turn_id) and is_pending(turn, job.call)
+
+    async def _work(self, log: MemoryLog, job: Job) -> None:
+        """What a worker does."""
+        if isinstance(job.call, ToolKey):
+            await self._apply(log, c.Claim(job.turn_id, job.call, f"claim-{next(self._task_numbers)}"), [])
+        if not self._is_wanted(log, job):
+            return
+        outcome = await run_job(job, self.toolbox, partial(self._model.answer, job.agent))
+        self._stand_ins.raise_failures()
+        attempt = log.turns[job.turn_id].attempt(job.call)
+        report = c.Report(job.turn_id, job.call, attempt, _decode_outcome(codec.encode(outcome)))
+        if isinstance(outcome, Failed) and outcome.failure.code == TIMED_OUT:
+            self._schedule(job.work.timeout, partial(self._apply, log, report, []))
+        else:
+            await self._apply(log, report, [])

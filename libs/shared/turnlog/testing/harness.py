@@ -1,0 +1,155 @@
+"""Where a test starts: the client's methods, on an engine of its own."""
+
+import os
+from collections.abc import Iterator, Mapping, MutableMapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import Invalid
+from turnlog.durations import duration
+from turnlog.engine.commands import Create
+from turnlog.engine.requested import checked_start, creation, fingerprint_of
+from turnlog.projections import views
+from turnlog.requests import NewConversation, NewMessage, NewRun
+from turnlog.testing.conversation import Conversation, start_turn
+from turnlog.testing.driver import Driver
+from turnlog.testing.scripted_model import MODEL, PROVIDER, Request, ScriptedModel
+from turnlog.testing.session import OWNER, Session, body
+from turnlog.testing.stand_ins import StandIn
+from turnlog.testing.stream import Stream, settled
+from turnlog.views import ApprovalView, ConversationSummary, TurnView, WorkflowView
+from turnlog.workflow.loading.catalog import read_workflows
+from turnlog.workflow.mistakes import refuse
+
+
+class Harness:
+    """`path` is a workflow's file or folder, or a folder of workflows. With `user`, it acts for that end user.
+
+    `replies` has each agent's replies in order, and under "router" the routes to choose.
+    `tools` has functions to run in the place of the real ones.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        replies: Mapping[str, object] | None = None,
+        tools: Mapping[str, StandIn] | None = None,
+        user: str | None = None,
+    ) -> None:
+        workflows, mistakes = read_workflows(Path(path))
+        refuse(mistakes)
+        if not workflows:
+            raise Invalid("workflow.none", f"{os.fspath(path)} holds no NAME.yaml or NAME/workflow.yaml.")
+        agents = {agent: None for workflow in workflows.values() for agent in workflow.definition.agents}
+        model = ScriptedModel(replies or {}, agents)
+        self.requests: list[Request] = model.requests
+        """Every model call so far."""
+        self.replies: MutableMapping[str, Any] = model.replies
+        """The replies that are left. A test may add to them."""
+        self._driver = Driver(workflows, model, tools or {})
+        self._session = Session(self._driver, user)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._driver.close()
+
+    @property
+    def now(self) -> datetime:
+        return self._driver.now
+
+    def advance(self, time: str | timedelta) -> None:
+        """Move the clock by a time such as "90s" or "2d". What falls due meanwhile happens, in order."""
+        length = duration(time) if isinstance(time, str) else time
+        if not isinstance(length, timedelta) or length < timedelta(0):
+            raise Invalid("request.invalid", f'{time!r} is no length of time. Write one such as "90s" or "2d".')
+        until = self.now + length
+        while self._driver.run_next(until):
+            pass
+        self._driver.now = max(self.now, until)
+
+    def module(self, name: str, workflow: str | None = None) -> ModuleType:
+        """A module of the workflow's folder as its tools see it. Each harness imports a fresh copy."""
+        return self._driver.toolbox.module(self._workflow(workflow), name)
+
+    def _workflow(self, name: str | None) -> str:
+        known = list(self._driver.workflows)
+        if name is None and len(known) > 1:
+            raise Invalid("workflow.unknown", f"Name one of the workflows: {', '.join(known)}.")
+        return self._session.definition(known[0] if name is None else name).name
+
+    def create(
+        self,
+        workflow: str | None = None,
+        *,
+        title: str | None = None,
+        session_id: str | None = None,
+        inputs: Json | None = None,
+        user: str | None = None,
+    ) -> Conversation:
+        """With `user`, the conversation is that end user's, and what is done through it is done as them."""
+        session = Session(self._driver, user or self._session.user)
+        new = body(NewConversation, workflow=self._workflow(workflow), title=title, sessionId=session_id, inputs=inputs)
+        conversation_id = session.new_id()
+        self._driver.execute(conversation_id, Create(creation(conversation_id, new, OWNER, session.user)))
+        return Conversation(session, conversation_id)
+
+    def conversation(self, id: str) -> Conversation:
+        return Conversation(self._session, id)
+
+    def conversations(
+        self, *, q: str | None = None, workflow: str | None = None, session_id: str | None = None
+    ) -> Iterator[ConversationSummary]:
+        states = [log.state for log in self._session.logs() if not log.state.one_shot]
+        for state in sorted(states, key=lambda state: state.last_activity, reverse=True):
+            has_text = (q or "").lower() in (state.title or "").lower()
+            if has_text and workflow in (None, state.workflow) and session_id in (None, state.session_id):
+                yield ConversationSummary.model_validate(state)
+
+    def run(
+        self,
+        workflow: str,
+        message: str,
+        *,
+        inputs: Json | None = None,
+        session_id: str | None = None,
+        provider: str | None = None,
+        key: str | None = None,
+    ) -> TurnView:
+        """A one-shot run. It returns and raises as `Conversation.send` does."""
+        session = self._session
+        run = body(NewRun, workflow=workflow, message=message, inputs=inputs, sessionId=session_id, provider=provider)
+        new = NewMessage(message=run.message, inputs=run.inputs, provider=run.provider)
+        fingerprint = fingerprint_of(run.model_dump()) if key else None
+        start = checked_start(session.new_id(key, "turn"), new, session.definition(workflow), fingerprint)
+        conversation_id, conversation = session.new_id(key), NewConversation(workflow=workflow, session_id=session_id)
+        created = creation(conversation_id, conversation, OWNER, session.user)
+        self._driver.execute(conversation_id, Create(replace(created, one_shot=True)))
+        return settled(session, start_turn(session, conversation_id, start))
+
+    def approvals(self) -> Iterator[ApprovalView]:
+        """The open ones, soonest to expire first."""
+        found: list[ApprovalView] = []
+        for log in self._session.logs():
+            if turn := log.state.turn:
+                found += [views.approval(log.id, turn, wait) for wait in turn.open_waits]
+        return iter(sorted(found, key=lambda approval: approval.expires_at))
+
+    def decide(self, approval: ApprovalView, approve: bool, feedback: str | None = None) -> Stream:
+        stream = Stream(self._session, approval.conversation_id, approval.turn_id)
+        stream.decide(approval.approval_id, approve, feedback)
+        return stream
+
+    def workflows(self) -> list[WorkflowView]:
+        definitions = [workflow.definition for workflow in self._driver.workflows.values()]
+        return [views.workflow(definition, {PROVIDER: MODEL}, PROVIDER) for definition in definitions]

@@ -1,0 +1,65 @@
+"""One conversation's log, as a list."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from turnlog.context.memory import Exchange
+from turnlog.domain.conversations import Conversation, evolve
+from turnlog.domain.events import Event, Record, StepCompleted
+from turnlog.domain.messages import Message
+from turnlog.domain.turns import Turn
+from turnlog.projections.threads import thread_messages
+
+
+class MemoryLog:
+    """It is also the `CompletedTurns` from which a turn's memory is recalled."""
+
+    state: Conversation
+
+    def __init__(self, conversation_id: str, records: Iterable[Record]) -> None:
+        self.id = conversation_id
+        self.records: list[Record] = []
+        self.turns: dict[str, Turn] = {}
+        self._history: dict[int, tuple[Exchange, int]] = {}
+        """By its first version, each completed turn and the number of plans up to it."""
+        self.append(records)
+
+    def append(self, records: Iterable[Record]) -> None:
+        for record in records:
+            self.state, ended = evolve(self.id, self.state if self.records else None, record)
+            self.records.append(record)
+            if turn := ended or self.state.turn:
+                self.turns[turn.id] = turn
+            if ended and ended.status == "completed":
+                is_plan = ended.routed is not None and ended.routed.produces == "plan"
+                exchange = Exchange(self.state.completed_turns, ended.id, ended.accepted.message, ended.answer, is_plan)
+                self._history[ended.first_version] = exchange, self.state.plans
+
+    def history(self) -> list[Exchange]:
+        return [exchange for exchange, _ in self._history.values()]
+
+    def _completed(self, span: range) -> Iterator[tuple[int, Exchange, int]]:
+        return ((version, *self._history[version]) for version in span if version in self._history)
+
+    async def exchanges(self, superseded: int, span: range) -> dict[int, Exchange]:
+        return {
+            version: replace(exchange, answer=None) if exchange.is_plan and plans <= superseded else exchange
+            for version, exchange, plans in self._completed(span)
+        }
+
+    async def refinements(self, span: range) -> dict[int, str]:
+        return {version: each.message for version, each, plans in self._completed(span) if each.is_plan and plans > 1}
+
+    async def thread(self, agent: str, span: range) -> dict[int, tuple[Message, ...]]:
+        found = {}
+        for record in self.records[max(span.start - 1, 0) : span.stop - 1]:
+            if isinstance(record.event, StepCompleted) and record.turn_id:
+                turn = self.turns[record.turn_id]
+                step = turn.steps[record.event.step_id]
+                if turn.status == "completed" and step.agent == agent:
+                    found[record.version] = thread_messages(turn, step)
+        return found
+
+    async def events(self, versions: Collection[int]) -> dict[int, Event]:
+        return {version: self.records[version - 1].event for version in versions}

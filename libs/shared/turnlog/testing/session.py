@@ -1,0 +1,51 @@
+"""The harness as one caller sees it: the owner, or one of its end users."""
+
+import json
+import uuid
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from turnlog.domain.codec import clean
+from turnlog.domain.errors import no_conversation, no_workflow
+from turnlog.domain.ids import derived_id
+from turnlog.requests import Body, invalid_request
+from turnlog.testing.driver import Driver
+from turnlog.testing.memory_log import MemoryLog
+from turnlog.workflow.definition import Definition
+
+OWNER = "test"
+B = TypeVar("B", bound=Body)
+
+
+def body(kind: type[B], **fields: object) -> B:
+    """Through JSON and the API's own model, as a client's request would go."""
+    try:
+        return kind.model_validate(clean(json.loads(json.dumps(fields))))
+    except ValidationError as error:
+        raise invalid_request((problem["loc"], problem["msg"]) for problem in error.errors()) from None
+
+
+@dataclass(frozen=True)
+class Session:
+    driver: Driver
+    user: str | None
+
+    def logs(self) -> list[MemoryLog]:
+        return [log for log in self.driver.logs.values() if self.user in (None, log.state.user)]
+
+    def log(self, conversation_id: str) -> MemoryLog:
+        log = self.driver.logs.get(conversation_id)
+        if log is None or self.user not in (None, log.state.user):
+            raise no_conversation(conversation_id)
+        return log
+
+    def definition(self, workflow: str) -> Definition:
+        if workflow not in self.driver.workflows:
+            raise no_workflow(workflow, self.driver.workflows)
+        return self.driver.workflows[workflow].definition
+
+    def new_id(self, key: str | None = None, purpose: str = "") -> str:
+        """With an idempotency key, a repeat makes the same id."""
+        return derived_id(self.user, key, purpose) if key else str(uuid.uuid4())

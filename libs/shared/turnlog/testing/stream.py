@@ -1,0 +1,87 @@
+"""The harness's counterpart of the client's `Stream`."""
+
+import json
+import uuid
+from collections import deque
+from collections.abc import Generator
+
+from turnlog.client.stream import Event, raise_if_failed
+from turnlog.domain.errors import no_turn
+from turnlog.domain.turns import Turn
+from turnlog.engine.commands import Cancel, Decide
+from turnlog.engine.requested import decision_event
+from turnlog.engine.waits import check_decision
+from turnlog.projections import views
+from turnlog.projections.turn_stream import TurnStream
+from turnlog.projections.updates import Content, Numbered, StepTexts
+from turnlog.requests import Decision
+from turnlog.testing.session import OWNER, Session, body
+from turnlog.views import TurnView
+
+
+class Stream:
+    """Iterating gives the turn's events. It stops at the turn's end, or where a real stream would wait for a person."""
+
+    def __init__(self, session: Session, conversation_id: str, turn_id: str) -> None:
+        self._session, self._driver = session, session.driver
+        self.conversation_id, self.turn_id = conversation_id, turn_id
+        self.texts = StepTexts()
+        """What each step has written so far, by step id."""
+        self._updates = TurnStream(conversation_id, turn_id)
+        self._unread: deque[Numbered] = deque()
+
+    def _turn(self) -> Turn:
+        turn = self._session.log(self.conversation_id).turns.get(self.turn_id)
+        if turn is None:
+            raise no_turn(self.turn_id)
+        return turn
+
+    def _read_log(self) -> None:
+        turn, read = self._turn(), self._updates.turn
+        first = read.version + 1 if read else turn.first_version
+        for record in self._session.log(self.conversation_id).records[first - 1 : turn.version]:
+            self._unread += self._updates.add_record(record)
+
+    def __iter__(self) -> Generator[Event]:
+        while True:
+            self._read_log()
+            if self._unread:
+                position, update = self._unread.popleft()
+                if isinstance(update, Content):
+                    self.texts.add(update)
+                yield Event(str(position), update.event, json.loads(update.data()))
+            elif self._turn().status == "running":
+                self._driver.run_next()
+            else:
+                return
+
+    def turn(self) -> TurnView:
+        """The turn as it is now."""
+        return views.turn(self.conversation_id, self._turn(), self._driver.now)
+
+    def result(self) -> TurnView:
+        """The turn, once it completes or has an open approval. Raises TurnFailed if it ends otherwise."""
+        while self._turn().status == "running" and not self._turn().open_waits:
+            self._driver.run_next()
+        return raise_if_failed(self.turn())
+
+    def cancel(self) -> TurnView:
+        self._turn()
+        self._driver.execute(self.conversation_id, Cancel(self.turn_id))
+        return self.turn()
+
+    def decide(self, approval_id: str, approve: bool, feedback: str | None = None) -> TurnView:
+        decision = body(Decision, approval_id=approval_id, approve=approve, feedback=feedback)
+        decided = decision_event(decision, str(uuid.uuid4()), OWNER, self._session.user)
+        check_decision(self._turn(), decided, self._driver.now)
+        self._driver.execute(self.conversation_id, Decide(self.turn_id, decided))
+        as_decided = self.turn()
+        self._driver.run_due()
+        return as_decided
+
+
+def settled(session: Session, stream: Stream) -> TurnView:
+    """The turn, once it completes or waits."""
+    while stream.turn().status == "running":
+        session.driver.run_next()
+    return raise_if_failed(stream.turn())

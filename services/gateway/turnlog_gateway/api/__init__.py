@@ -1,0 +1,1 @@
+"""Routes and their wire formats. They call the service, and hold no rules about turns."""

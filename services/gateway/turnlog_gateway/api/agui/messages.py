@@ -1,0 +1,91 @@
+"""A turn's updates as AG-UI's steps, messages and tool calls."""
+
+import json
+import uuid
+from collections.abc import Iterator
+
+from ag_ui import core as ag
+
+from turnlog.domain.codec import as_text
+from turnlog.domain.ids import derived_id
+from turnlog.projections import updates as u
+
+Events = Iterator[ag.BaseEvent]
+
+
+def _new_id() -> str:
+    return str(uuid.uuid4())
+
+
+class AguiMessages:
+    def __init__(self, turn_id: str) -> None:
+        self._turn_id = turn_id
+        self.steps: dict[str, str] = {}
+        """The name that each running step has in AG-UI."""
+        self._written = u.StepTexts()
+        self._texts: dict[str, str] = {}
+        """What each step's latest message holds."""
+        self._open: dict[str, str] = {}
+        """The id of each step's open text message."""
+        self._parents: dict[str, str] = {}
+        """The id of the message that holds each step's latest tool calls."""
+        self._last_speaker: str | None = None
+
+    def tool_call_id(self, step_id: str | None, call_id: str | None) -> str:
+        """A model's own ids are unique only within a step."""
+        return derived_id(self._turn_id, step_id, call_id)
+
+    def _close(self, step_id: str) -> Events:
+        if message_id := self._open.pop(step_id, None):
+            yield ag.TextMessageEndEvent(message_id=message_id)
+
+    def _write(self, step_id: str, agent: str | None, text: str) -> Events:
+        shown, self._texts[step_id] = self._texts.get(step_id, ""), text
+        if not text.startswith(shown):
+            yield from self._close(step_id)
+        if text and step_id not in self._open:
+            shown, self._open[step_id], self._last_speaker = "", _new_id(), step_id
+            yield ag.TextMessageStartEvent(message_id=self._open[step_id], role="assistant", name=agent)
+        if delta := text[len(shown) :]:
+            yield ag.TextMessageContentEvent(message_id=self._open[step_id], delta=delta)
+
+    def _call(self, call: u.ToolCalled) -> Events:
+        step_id, call_id = call.step_id, self.tool_call_id(call.step_id, call.call_id)
+        parent = self._open.get(step_id) or self._parents.get(step_id) or _new_id()
+        self._parents[step_id] = parent
+        yield from self._close(step_id)
+        yield ag.ToolCallStartEvent(tool_call_id=call_id, tool_call_name=call.name, parent_message_id=parent)
+        yield ag.ToolCallArgsEvent(tool_call_id=call_id, delta=as_text(call.arguments))
+        yield ag.ToolCallEndEvent(tool_call_id=call_id)
+        self._last_speaker = None
+
+    def add(self, update: u.Update) -> Events:
+        match update:
+            case u.AgentStart():
+                # Names must differ while their steps run, and one agent may run in two branches.
+                name = update.step_id if update.agent in self.steps.values() else update.agent
+                self.steps[update.step_id] = name
+                yield ag.StepStartedEvent(step_name=name)
+            case u.Content():
+                yield from self._write(update.step_id, update.agent, self._written.add(update))
+            case u.ToolCalled():
+                yield from self._call(update)
+            case u.ToolAnswered(result=result):
+                self._parents.pop(update.step_id, None)
+                call_id = self.tool_call_id(update.step_id, update.call_id)
+                yield ag.ToolCallResultEvent(message_id=_new_id(), tool_call_id=call_id, content=result, role="tool")
+            case u.AgentComplete() if update.step_id in self.steps:
+                yield from self._close(update.step_id)
+                yield ag.StepFinishedEvent(step_name=self.steps.pop(update.step_id))
+            case u.PlanFinal(plan=answer) | u.Clarified(reply=answer):
+                if self._last_speaker is None or self._texts[self._last_speaker] != answer:
+                    yield from self._write("", None, answer)
+                    yield from self._close("")
+            case u.RouteChosen() | u.ApprovalDecided():
+                yield ag.CustomEvent(name=update.event, value=json.loads(update.data()))
+
+    def close(self) -> Events:
+        """Nothing may be open when a run finishes."""
+        for step_id, name in self.steps.items():
+            yield from self._close(step_id)
+            yield ag.StepFinishedEvent(step_name=name)

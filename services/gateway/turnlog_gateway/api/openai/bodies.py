@@ -1,0 +1,138 @@
+"""What Chat Completions takes and answers with."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from turnlog.domain.codec import Json
+from turnlog.domain.errors import Invalid
+from turnlog.domain.messages import Message
+from turnlog.requests import NewRun
+from turnlog_gateway.api.content_parts import Content, text_in, unsupported
+
+_NO_TOOLS = "client-side tools. A workflow calls its own"
+
+
+class ChatMessage(BaseModel, strict=True):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: Content | None = None
+    tool_calls: list[Any] | None = None
+
+    def message(self, place: str) -> Message:
+        if self.role == "tool" or self.role == "function" or self.tool_calls:
+            raise unsupported(place, _NO_TOOLS)
+        return Message("system" if self.role == "developer" else self.role, text_in(self.content, f"{place}.content"))
+
+
+class StreamOptions(BaseModel, strict=True):
+    include_usage: bool | None = None
+
+
+class ChatRequest(BaseModel, strict=True, use_attribute_docstrings=True):
+    """Other parameters, such as `temperature` and `max_tokens`, are ignored: the workflow sets them."""
+
+    model: Annotated[str, Field(examples=["travel"])]
+    """A workflow."""
+    messages: Annotated[
+        list[ChatMessage], Field(fail_fast=True, min_length=1, examples=[[{"role": "user", "content": "Rome"}]])
+    ]
+    """Text only. The last that is not a system message must be the user's."""
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    inputs: Json | None = None
+    """The run's inputs."""
+    n: Annotated[int, Field(ge=1)] | None = None
+    """Refused above 1."""
+    tools: list[Any] | None = None
+    """Refused unless it is empty or `tool_choice` is `none`."""
+    tool_choice: str | Json | None = None
+    """Refused unless it is `none` or `auto`."""
+    functions: list[Any] | None = None
+    """Refused unless it is empty."""
+    response_format: Json | None = None
+    """Refused unless its type is `text`."""
+    modalities: Annotated[list[str], Field(fail_fast=True)] | None = None
+    """Refused unless it is `text` alone."""
+    logprobs: bool | None = None
+    """Refused if true."""
+    web_search_options: Json | None = None
+    """Refused."""
+
+    def _check(self) -> None:
+        answer_type = (self.response_format or {}).get("type", "text")
+        for name, asked, what in (
+            ("n", (self.n or 1) > 1, "more than one choice"),
+            ("tools", self.tools and self.tool_choice != "none", _NO_TOOLS),
+            ("tool_choice", self.tool_choice not in (None, "none", "auto"), _NO_TOOLS),
+            ("functions", self.functions, _NO_TOOLS),
+            ("response_format", answer_type != "text", "a format for the answer. Give the agent an `output` schema"),
+            ("modalities", set(self.modalities or ()) - {"text"}, "answers other than text"),
+            ("logprobs", self.logprobs, "log probabilities"),
+            ("web_search_options", self.web_search_options is not None, "search. Give an agent a search tool"),
+        ):
+            if asked:
+                raise unsupported(name, what)
+
+    def run(self) -> tuple[NewRun, tuple[Message, ...]]:
+        """The run, and its history."""
+        self._check()
+        history = [message.message(f"messages[{index}]") for index, message in enumerate(self.messages)]
+        last = max((index for index, message in enumerate(history) if message.role != "system"), default=0)
+        if history[last].role != "user":
+            raise Invalid("request.invalid", "messages: the last message must be the user's.", param="messages")
+        run = NewRun(workflow=self.model, message=history.pop(last).content, inputs=self.inputs)
+        return run, tuple(message for message in history if message.content.strip())
+
+
+class ChatAnswer(BaseModel):
+    role: Literal["assistant"] = "assistant"
+    content: str
+    refusal: None = None
+    reasoning_content: str | None
+
+
+class ChatChoice(BaseModel):
+    index: int = 0
+    message: ChatAnswer
+    logprobs: None = None
+    finish_reason: Literal["stop"] = "stop"
+
+
+class ChatUsage(BaseModel):
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+    prompt_tokens_details: dict[str, int] | None
+
+
+class ChatCompletion(BaseModel):
+    id: str
+    object: Literal["chat.completion"] = "chat.completion"
+    created: int
+    model: str
+    choices: list[ChatChoice]
+    usage: ChatUsage | None
+
+
+class ChatModel(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "turnlog"
+    description: str
+
+
+class ChatModels(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[ChatModel]
+
+
+class ChatError(BaseModel, extra="allow"):
+    message: str
+    type: str
+    param: str | None
+    code: str
+
+
+class ChatProblem(BaseModel):
+    error: ChatError

@@ -1,0 +1,66 @@
+"""A turn's updates as two texts that can only grow: the answer, and the other agents' work."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from turnlog.projections import updates as u
+from turnlog_gateway.http.problems import Unanswered
+
+
+@dataclass
+class _Work:
+    agent: str
+    text: str = ""
+    sent: str = ""
+    done: bool = False
+
+
+class ChatText:
+    """`add` updates, then take what is new with `reasoning` and `content`."""
+
+    def __init__(self) -> None:
+        self._work: dict[str, _Work] = {}
+        """Steps whose text is not all sent. Only the first is written, so parallel agents never interleave."""
+        self._answer = _Work("")
+        self._texts = u.StepTexts()
+        self._gap = ""
+
+    def add(self, updates: Iterable[u.Update]) -> None:
+        for update in updates:
+            match update:
+                case u.AgentStart(final=False):
+                    self._work[update.step_id] = _Work(update.agent)
+                case u.Content():
+                    self._work.get(update.step_id, self._answer).text = self._texts.add(update)
+                case u.AgentComplete():
+                    self._work.get(update.step_id, self._answer).done = True
+                case u.PlanFinal(plan=answer) | u.Clarified(reply=answer):
+                    self._finish(answer, update.notice)
+
+    def _finish(self, answer: str, notice: str | None) -> None:
+        self._answer.text, self._answer.done = answer, True
+        self._work = {step_id: work for step_id, work in self._work.items() if work.sent or work.text != answer}
+        self._work["notice"] = _Work("notice", notice or "", done=True)
+
+    def reasoning(self) -> str:
+        parts = []
+        for step_id, step in list(self._work.items()):
+            if not step.sent.startswith(step.text):
+                if not (step.sent and step.text.startswith(step.sent)):
+                    parts.append(f"{self._gap}[{step.agent}]\n")
+                    step.sent, self._gap = "", "\n\n"
+                parts.append(step.text[len(step.sent) :])
+                step.sent = step.text
+            if not step.done:
+                break
+            del self._work[step_id]
+        return "".join(parts)
+
+    def content(self) -> str:
+        text, sent = self._answer.text, self._answer.sent
+        if text.startswith(sent):
+            self._answer.sent = text
+            return text[len(sent) :]
+        if sent.startswith(text) and not self._answer.done:
+            return ""  # A retry that may yet say the same.
+        raise Unanswered("stream.retried", "The model started its answer again after a part was sent. Ask again.")

@@ -1,0 +1,58 @@
+"""The web app and the API reference: static files under a strict content security policy."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from starlette.staticfiles import StaticFiles
+
+_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+    "trusted-types markdown",
+)
+PAGE_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Permissions-Policy": "camera=(), microphone=(), geolocation=()",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "X-Frame-Options": "DENY",
+    # The names carry no hash, so a browser must ask whether its copy is still current.
+    "Cache-Control": "no-cache",
+}
+
+_files = StaticFiles(directory=Path(__file__).parent.parent / "web")
+router = APIRouter(include_in_schema=False)
+_READ = ["GET", "HEAD"]
+
+
+@router.api_route("/static/{name:path}", methods=_READ)
+async def static_file(request: Request, name: str) -> Response:
+    response = await _files.get_response(name, request.scope)
+    response.headers.update(PAGE_HEADERS)
+    return response
+
+
+@router.api_route("/", methods=_READ)
+@router.api_route("/c/{conversation_id}", methods=_READ)
+async def app_page(request: Request) -> Response:
+    return await static_file(request, "index.html")
+
+
+@router.api_route("/docs", methods=_READ)
+async def reference_page(request: Request) -> Response:
+    return await static_file(request, "reference.html")
+
+
+@router.api_route("/favicon.ico", methods=_READ)
+async def favicon(request: Request) -> Response:
+    return await static_file(request, "logo.svg")

@@ -1,0 +1,30 @@
+"""The threads of a session."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from turnlog.views import ThreadView, ThreadWithMessages
+from turnlog_gateway.http.dependencies import CallersService
+from turnlog_gateway.http.paging import Paged
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.*)"
+
+
+register_url_convertor("text", _AnyText())
+router = APIRouter(prefix="/api/sessions", tags=["sessions"])
+SessionId = Annotated[str, Path(alias="sessionId")]
+ThreadId = Annotated[str, Path(alias="threadId")]
+
+
+@router.get("/{sessionId:text}/threads")
+async def get_threads(service: CallersService, session_id: SessionId, paging: Paged) -> list[ThreadView]:
+    return paging.answer(await service.threads.page(session_id, paging.wanted))
+
+
+@router.get("/{sessionId:text}/threads/{threadId}")
+async def get_thread(service: CallersService, session_id: SessionId, thread_id: ThreadId) -> ThreadWithMessages:
+    return await service.threads.read(session_id, thread_id)

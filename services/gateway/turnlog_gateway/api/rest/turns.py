@@ -1,0 +1,75 @@
+"""Turns, their streams, and approvals."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Request, Response
+
+from turnlog.requests import Decision, NewMessage
+from turnlog.views import ApprovalView, TurnView
+from turnlog_gateway.api.rest.sse import STREAMS, stream, turn_path
+from turnlog_gateway.http.dependencies import CallersService
+from turnlog_gateway.http.paging import Paged
+from turnlog_gateway.streaming.follower import TurnFollower
+
+router = APIRouter(prefix="/api", tags=["turns"])
+TurnId = Annotated[str, Path(alias="turnId")]
+ACCEPTED: dict[int | str, dict[str, Any]] = {
+    202: {"model": TurnView, "description": "With `Prefer: respond-async`: the turn at once, and its `Location`."}
+}
+
+
+async def answer(follower: TurnFollower, request: Request, response: Response) -> TurnView:
+    if "respond-async" not in ",".join(request.headers.getlist("prefer")).lower():
+        return await follower.settled()
+    response.status_code = 202
+    response.headers.update({"Location": turn_path(follower), "Preference-Applied": "respond-async"})
+    return follower.view()
+
+
+@router.post("/conversations/{id}/messages/stream", **STREAMS)
+async def stream_message(service: CallersService, id: str, new: NewMessage) -> Response:
+    """Start a turn and follow it. Disconnecting does not stop it."""
+    return stream(await service.messages.send(id, new))
+
+
+@router.post("/conversations/{id}/messages", responses=ACCEPTED)
+async def send_message(
+    service: CallersService, id: str, new: NewMessage, request: Request, response: Response
+) -> TurnView:
+    """Start a turn, and answer once it ends or waits for approval."""
+    return await answer(await service.messages.send(id, new), request, response)
+
+
+@router.get("/conversations/{id}/turns")
+async def get_turns(
+    service: CallersService, id: str, paging: Paged, order: Literal["asc", "desc"] = "asc"
+) -> list[TurnView]:
+    return paging.answer(await service.turns.page(id, paging.wanted, backwards=order == "desc"))
+
+
+@router.get("/conversations/{id}/turns/{turnId}")
+async def get_turn(service: CallersService, id: str, turn_id: TurnId) -> TurnView:
+    return await service.turns.read(id, turn_id)
+
+
+@router.get("/conversations/{id}/turns/{turnId}/stream", **STREAMS)
+async def stream_turn(service: CallersService, id: str, turn_id: TurnId) -> Response:
+    """From the start, or from `Last-Event-ID`."""
+    return stream(await service.turns.follow(id, turn_id))
+
+
+@router.post("/conversations/{id}/turns/{turnId}/cancel")
+async def cancel_turn(service: CallersService, id: str, turn_id: TurnId) -> TurnView:
+    """A turn that has already ended stays as it is."""
+    return await service.turns.cancel(id, turn_id)
+
+
+@router.post("/conversations/{id}/turns/{turnId}/decision")
+async def decide_approval(service: CallersService, id: str, turn_id: TurnId, decision: Decision) -> TurnView:
+    return await service.turns.decide(id, turn_id, decision)
+
+
+@router.get("/approvals")
+async def get_approvals(service: CallersService, paging: Paged) -> list[ApprovalView]:
+    """The open approvals, soonest to expire first."""
+    return paging.answer(await service.turns.open_approvals(paging.wanted))

@@ -1,0 +1,1 @@
+"""Markdown and differences, for clients that show texts."""

@@ -1,0 +1,25 @@
+"""What the requests to one gateway share."""
+
+from functools import partial
+
+from turnlog.bus.live.notices import announce
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.store.database import Database
+from turnlog.store.log import Log
+from turnlog.telemetry.probes import check_ready
+from turnlog_gateway.conversations.admission import Admission
+from turnlog_gateway.conversations.workflows import Workflows
+from turnlog_gateway.settings import GatewaySettings
+from turnlog_gateway.streaming.subscriptions import Subscriptions
+
+
+class Backend:
+    def __init__(self, database: Database, queue: Queue, settings: GatewaySettings) -> None:
+        self.database, self.queue = database, queue
+        self.log = Log(database, partial(announce, queue))
+        self.subscriptions = Subscriptions(database, queue.bus)
+        self.admission = Admission(database, settings)
+        self.workflows = Workflows(database)
+
+    async def check_ready(self) -> None:
+        await check_ready(self.database.ping, self.queue.declare)

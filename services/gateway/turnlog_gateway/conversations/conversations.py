@@ -1,0 +1,94 @@
+"""Making, reading, forking and deleting conversations."""
+
+from contextlib import suppress
+
+from turnlog.bus.live.notices import announce_deleted
+from turnlog.domain.codec import Json
+from turnlog.domain.conversations import Conversation
+from turnlog.domain.errors import NotFound, Unavailable, no_version
+from turnlog.engine.commands import Create, Rename
+from turnlog.engine.requested import creation, fork_point, key_reused
+from turnlog.projections import views
+from turnlog.projections.log_lines import event_line
+from turnlog.requests import NewConversation
+from turnlog.store.queries.completed_turns import StoredTurns
+from turnlog.store.queries.lists import list_conversations
+from turnlog.store.read import load_at, read_records, turn_span
+from turnlog.store.whole_logs import delete_logs, fork_log
+from turnlog.views import ConversationSummary, ConversationView
+from turnlog_gateway.conversations.backend import Backend
+from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId
+from turnlog_gateway.conversations.requester import Requester
+
+
+class Conversations:
+    def __init__(self, backend: Backend, requester: Requester) -> None:
+        self._backend, self._requester = backend, requester
+        self._database, self._scope = backend.database, requester.scope
+
+    async def _load(self, conversation_id: str) -> Conversation:
+        return await self._scope.load(self._database, conversation_id)
+
+    async def _view(self, state: Conversation) -> ConversationView:
+        return views.conversation(state, await StoredTurns(self._database, state).history())
+
+    async def create(self, new: NewConversation) -> ConversationView:
+        self._backend.workflows.definition(new.workflow)
+        conversation_id = self._requester.new_id("conversation")
+        created = creation(conversation_id, new, self._scope.owner, self._scope.user)
+        change = await self._backend.log.execute(conversation_id, Create(created))
+        if not change.records:
+            first = await read_records(self._database, conversation_id, limit=1)
+            if [record.event for record in first] != [created]:
+                raise key_reused()
+        return await self._view(change.state)
+
+    async def page(
+        self, wanted: PageRequest, title_has: str | None, workflow: str | None, session_id: str | None
+    ) -> Page[ConversationSummary]:
+        rows = await list_conversations(
+            self._database,
+            self._scope,
+            wanted.rows_to_read,
+            wanted.after(TimeAndId),
+            title_has,
+            workflow=workflow,
+            session_id=session_id,
+        )
+        return wanted.page(rows, lambda row: (row["last_activity"], row["id"]), lambda row: ConversationSummary(**row))
+
+    async def read(self, conversation_id: str, version: int | None) -> ConversationView:
+        state = await self._load(conversation_id)
+        if version is None or version == state.version:
+            return await self._view(state)
+        earlier = await load_at(self._database, conversation_id, version) if version < state.version else None
+        if earlier is None:
+            raise no_version(version, state.version)
+        return await self._view(earlier)
+
+    async def events(self, conversation_id: str, after: int, limit: int) -> list[Json]:
+        await self._load(conversation_id)
+        records = await read_records(self._database, conversation_id, after, limit=limit)
+        return [event_line(record) for record in records]
+
+    async def rename(self, conversation_id: str, title: str) -> ConversationView:
+        state = await self._load(conversation_id)
+        change = await self._backend.log.execute(conversation_id, Rename(title), state)
+        return await self._view(change.state)
+
+    async def fork(self, conversation_id: str, after_turn: str | None) -> ConversationView:
+        state = await self._load(conversation_id)
+        span = await turn_span(self._database, conversation_id, after_turn) if after_turn else None
+        until = fork_point(state, after_turn, span)
+        fork_id = self._requester.new_id("fork", conversation_id, after_turn or "")
+        try:
+            fork = await fork_log(self._database, conversation_id, until, fork_id)
+        except NotFound:  # A repeat of the request finds its id taken.
+            fork = await self._load(fork_id)
+        return await self._view(fork)
+
+    async def delete(self, conversation_id: str) -> None:
+        await self._load(conversation_id)
+        await delete_logs(self._database, [conversation_id])
+        with suppress(Unavailable):  # The log is gone either way, and a job left in NATS is refused at its claim.
+            await announce_deleted(self._backend.queue, {conversation_id})

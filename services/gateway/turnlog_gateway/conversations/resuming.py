@@ -1,0 +1,33 @@
+"""Going on from a pause, for front ends that answer its approvals and may say something new in one request."""
+
+from contextlib import suppress
+
+from turnlog.domain.errors import Conflict, Invalid
+from turnlog.projections.updates import START
+from turnlog.requests import Decision, NewMessage
+from turnlog.views import TurnView
+from turnlog_gateway.conversations.service import Service
+from turnlog_gateway.streaming.follower import TurnFollower
+
+
+async def resume(
+    service: Service, turn: TurnView, decisions: list[Decision], new: NewMessage | None, dismissed: bool
+) -> TurnFollower:
+    """Follows `turn` from its start, or the turn that `new` starts.
+
+    `new` is the user's last message, which may be the turn's own. With `dismissed`, nobody answered the approvals.
+    """
+    conversation_id = turn.conversation_id
+    still_open = {approval.approval_id for approval in turn.approvals if approval.status == "open"}
+    # A front end keeps its approvals after a failed run, and sends them along with the next try.
+    if new and (new.message != turn.message or turn.status == "failed"):
+        if still_open and not dismissed:
+            raise Invalid("request.invalid", "resume: resolve the interrupts first, or cancel them to send a message.")
+        if still_open:
+            await service.turns.cancel(conversation_id, turn.turn_id)
+        return await service.messages.send(conversation_id, new)
+    for decision in decisions:
+        if decision.approval_id in still_open:
+            with suppress(Conflict):  # Decided elsewhere, or expired. The stream tells what came of it.
+                await service.turns.decide(conversation_id, turn.turn_id, decision)
+    return await service.turns.follow(conversation_id, turn.turn_id, START)

@@ -1,1 +1,0 @@
-"""Wire formats over the one stream of a turn's updates."""

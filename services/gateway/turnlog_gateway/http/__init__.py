@@ -1,0 +1,1 @@
+"""What all routes share: limits on requests, errors, pages and event streams."""

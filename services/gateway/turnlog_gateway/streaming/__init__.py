@@ -1,0 +1,1 @@
+"""Follows turns as they run, for every format."""

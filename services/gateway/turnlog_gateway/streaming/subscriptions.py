@@ -1,0 +1,124 @@
+"""Brings each conversation's live messages to the streams that follow it, and notices when some were lost."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import msgspec
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from turnlog.bus import subjects
+from turnlog.bus.connection import OUTAGES, Bus
+from turnlog.bus.messages import Appended, Deleted, Live
+from turnlog.store.database import Database
+from turnlog.store.queries.activity import versions
+
+CHECK_SECONDS = 1.0
+IDLE_SECONDS = 15.0
+STALLED_SECONDS = 60.0
+_WAITING_CHECK_SECONDS = 10.0
+_QUERY_SECONDS = 5.0
+_MOST_UNREAD = 500
+_decode = msgspec.json.Decoder(Live).decode
+
+
+class Mailbox:
+    """One stream's unread messages. It holds no database connection."""
+
+    def __init__(self, version: int) -> None:
+        self.version = version
+        """How far the stream has read the log."""
+        self.waiting = False
+        self.unread: deque[Live] = deque()
+        self.checked_at = self.sent_at = time.monotonic()
+        self.task = asyncio.current_task()
+        self._waiter: asyncio.Future[None] | None = None
+
+    def put(self, message: Live) -> None:
+        if len(self.unread) >= _MOST_UNREAD:
+            self.unread.clear()  # The reader heals this like any other loss.
+        self.unread.append(message)
+        self.wake()
+
+    def wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    async def wait(self) -> None:
+        self._waiter = asyncio.get_running_loop().create_future()
+        await self._waiter
+
+
+@dataclass
+class _Topic:
+    mailboxes: set[Mailbox] = field(default_factory=set)
+    subscription: Subscription | None = None
+
+    async def on_message(self, message: Msg) -> None:
+        live = _decode(message.data)
+        for mailbox in self.mailboxes:
+            mailbox.put(live)
+
+
+class Subscriptions:
+    def __init__(self, database: Database, bus: Bus) -> None:
+        self.database, self.bus = database, bus
+        self._topics: dict[str, _Topic] = {}
+        self.closing = False
+        """Streams that a client can resume on another gateway end now."""
+        self.closed = False
+        """All streams end now."""
+
+    @property
+    def streams(self) -> int:
+        return sum(len(topic.mailboxes) for topic in self._topics.values())
+
+    async def join(self, conversation_id: str, mailbox: Mailbox) -> None:
+        topic = self._topics.setdefault(conversation_id, _Topic())
+        topic.mailboxes.add(mailbox)
+        if len(topic.mailboxes) == 1:
+            topic.subscription = await self.bus.client.subscribe(subjects.live(conversation_id), cb=topic.on_message)
+
+    async def leave(self, conversation_id: str, mailbox: Mailbox) -> None:
+        topic = self._topics[conversation_id]
+        topic.mailboxes.discard(mailbox)
+        if not topic.mailboxes:
+            del self._topics[conversation_id]
+            if topic.subscription:
+                with suppress(*OUTAGES):
+                    await topic.subscription.unsubscribe()
+
+    def close(self, everything: bool = False) -> None:
+        self.closing, self.closed = True, everything
+        for topic in self._topics.values():
+            for mailbox in topic.mailboxes:
+                mailbox.wake()
+
+    async def check(self) -> None:
+        """One query for all streams that have heard nothing from the log lately."""
+        now = time.monotonic()
+        quiet: list[tuple[str, Mailbox]] = []
+        for conversation_id, topic in self._topics.items():
+            for mailbox in topic.mailboxes:
+                if now - mailbox.sent_at > STALLED_SECONDS and mailbox.task:
+                    mailbox.task.cancel()  # Its client does not read. It can resume.
+                elif now - mailbox.sent_at >= IDLE_SECONDS:
+                    mailbox.wake()
+                if now - mailbox.checked_at > (_WAITING_CHECK_SECONDS if mailbox.waiting else CHECK_SECONDS):
+                    mailbox.checked_at = now
+                    quiet.append((conversation_id, mailbox))
+        if not quiet:
+            return
+        try:
+            async with asyncio.timeout(_QUERY_SECONDS):  # Keep-alives must go on while Postgres hangs.
+                latest = await versions(self.database, list({conversation_id for conversation_id, _ in quiet}))
+        except TimeoutError:
+            return
+        for conversation_id, mailbox in quiet:
+            if conversation_id not in latest:
+                mailbox.put(Deleted())
+            elif latest[conversation_id] > mailbox.version:
+                mailbox.put(Appended(latest[conversation_id]))

@@ -1,0 +1,1 @@
+from tests.support.harnesses import harness_for  # noqa: F401
