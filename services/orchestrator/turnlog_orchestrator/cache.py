@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+import structlog
+
 from turnlog.context.recall import recall
 from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain.conversations import Conversation
@@ -16,6 +18,7 @@ from turnlog.workflow.definition import Definition
 
 UNUSED_SECONDS = 10
 _LEFT_TO_OTHERS = timedelta(seconds=10)
+log = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -32,10 +35,10 @@ class Cache:
         self._entries: dict[str, _Entry] = {}
         self._definitions: dict[str, Definition] = {}
 
-    def state(self, conversation_id: str, at_least: int) -> Conversation | None:
-        """A state that the log once had, if one is held from this version on."""
+    def state(self, conversation_id: str) -> Conversation | None:
+        """A state that the log once had."""
         entry = self._entries.get(conversation_id)
-        return entry.state if entry and entry.state.version >= at_least else None
+        return entry.state if entry else None
 
     def _entry(self, state: Conversation, turn_id: str) -> _Entry:
         entry = self._entries.get(state.id)
@@ -54,6 +57,7 @@ class Cache:
         version = turn.accepted.workflow_version
         definition = self._definitions.get(version) or await read_definition(self._database, version)
         if definition is None:
+            log.warning("workflow.too_new", version=version)
             error = f"Workflow version {version} was stored by a later turnlog. Upgrade the orchestrators."
             # In a rolling restart, another orchestrator can read it. If none does, the turn must still end.
             overdue = datetime.now(UTC) > turn.next_timer + _LEFT_TO_OTHERS

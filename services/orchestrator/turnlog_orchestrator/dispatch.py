@@ -21,7 +21,7 @@ from turnlog.engine.jobs import job_for
 from turnlog.engine.pending import newly_pending
 from turnlog.store.database import Database
 from turnlog.store.log import Log
-from turnlog.store.read import load
+from turnlog.store.read import reload
 from turnlog_orchestrator.cache import Cache
 
 log = structlog.get_logger()
@@ -53,7 +53,10 @@ class Dispatcher:
         """Queues the calls that the command makes pending, and those in `also`. Only an outage raises."""
         async with self._log.lock(conversation_id):
             try:
-                change = await self._log.execute(conversation_id, command, self.cache.state(conversation_id, at_least))
+                guess = self.cache.state(conversation_id)
+                if guess and guess.version < at_least:
+                    guess = await reload(self.database, conversation_id, guess)
+                change = await self._log.execute(conversation_id, command, guess)
                 state = change.state
                 self.cache.remember(state)
                 same_turn = state.turn and state.turn.id == turn_id
@@ -77,7 +80,9 @@ class Dispatcher:
             await self._fail(state.id, state.turn.id, error)
 
     async def current(self, conversation_id: str, version: int) -> Conversation | None:
-        state = self.cache.state(conversation_id, version) or await load(self.database, conversation_id)
+        state = self.cache.state(conversation_id)
+        if state is None or state.version < version:
+            state = await reload(self.database, conversation_id, state)
         if state:
             self.cache.remember(state)
         return state

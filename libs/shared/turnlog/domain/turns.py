@@ -58,6 +58,7 @@ class Turn(Value, frozen=True):
     deadline: datetime
     since: datetime
     """When its status last changed."""
+    last_event_at: datetime
     status: TurnStatus = "running"
     routed: e.TurnRouted | None = None
     steps: FrozenMap[str, Step] = FrozenMap()
@@ -174,10 +175,10 @@ def evolve_turn(turn: Turn | None, record: e.Record) -> Turn:
     event, at = record.event, record.at
     if turn is None and isinstance(event, e.TurnAccepted) and record.turn_id:
         deadline = at + timedelta(seconds=event.timeout)
-        return Turn(record.turn_id, event, record.version, record.version, at, deadline, since=at)
+        return Turn(record.turn_id, event, record.version, record.version, at, deadline, since=at, last_event_at=at)
     if turn is None or turn.ended or turn.id != record.turn_id:
         raise BrokenLog(f"event {record.version} does not belong to the unfinished turn")
-    turn = replace(turn, version=record.version, needs_advance=False)
+    turn = replace(turn, version=record.version, last_event_at=at, needs_advance=False)
     if isinstance(event, e.StepEvent):
         return _with_step_event(turn, event, record)
     if isinstance(event, e.TurnEnded):

@@ -14,7 +14,7 @@ from turnlog.engine.commands import Command, FlowCommand, StartTurn
 from turnlog.engine.decide import decide
 from turnlog.store.append import append
 from turnlog.store.database import Database
-from turnlog.store.read import corrupt, load, turn_span
+from turnlog.store.read import corrupt, reload, turn_span
 
 OUTAGE_PATIENCE = 5.0
 
@@ -49,10 +49,11 @@ class Log:
     async def _execute(
         self, conversation_id: str, command: Command, guess: Conversation | None, in_doubt: bool
     ) -> Change:
-        lost_at = None
+        state, lost_at = guess, None
         while True:
-            fresh = guess is None
-            state, guess = guess or await load(self.database, conversation_id), None
+            fresh, guess = guess is None, None
+            if fresh:
+                state = await reload(self.database, conversation_id, state)
             # After the load: a turn that this misses makes the compare-and-set fail.
             if state and await self._was_accepted(conversation_id, command, in_doubt):
                 return Change(command, state, state, datetime.now(UTC))

@@ -1,6 +1,7 @@
 """Reads a conversation's log, and the state that it adds up to."""
 
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 
 import asyncpg
 import msgspec
@@ -41,6 +42,12 @@ _LOAD = Query(
     .select_from(conversations.outerjoin(_SINCE_SNAPSHOT, true()))
     .where(conversations.c.id == bindparam("id"))
 )
+_HEAD = select(conversations.c.version).where(conversations.c.id == bindparam("id")).scalar_subquery()
+_FROM_VERSION = Query(
+    select(*RECORD, _HEAD.label("head"))
+    .where(_OF_CONVERSATION, events.c.version >= bindparam("version"))
+    .order_by(events.c.version)
+)
 _SPAN = Query(
     select(turns.c.first_version, turns.c.last_version).where(
         and_(turns.c.conversation_id == bindparam("id"), turns.c.id == bindparam("turn"))
@@ -70,6 +77,17 @@ async def load(database: Database, conversation_id: str) -> Conversation | None:
     if (state.id, state.version) != (conversation_id, rows[0]["head"]):
         raise corrupt(conversation_id)
     return state
+
+
+async def reload(database: Database, conversation_id: str, known: Conversation | None) -> Conversation | None:
+    """Like `load`, but of an unfinished turn that is known up to some event, it reads only the later ones."""
+    if known and known.turn and known.turn.version == known.version:
+        rows = await database.fetch(_FROM_VERSION, id=conversation_id, version=known.version)
+        # A log that was restored, or deleted and made again, can have another event at that version.
+        if rows and rows[0]["at"] == known.turn.last_event_at and rows[-1]["version"] == rows[-1]["head"]:
+            with suppress(ValueError, LookupError):  # `load` says what is wrong.
+                return fold(conversation_id, known, map(record_of, rows[1:]))
+    return await load(database, conversation_id)
 
 
 async def read_records(
