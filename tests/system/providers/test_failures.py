@@ -4,7 +4,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.unit.model.streams import DONE, STOP, calls, delta, says, sse, usage
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW
+from turnlog.domain.model_errors import CONTEXT_OVERFLOW
 from turnlog.domain.usage import Usage
 
 

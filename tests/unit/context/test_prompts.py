@@ -14,7 +14,8 @@ from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain.capacity import Capacity, learned
 from turnlog.domain.conversations import Effect
 from turnlog.domain.messages import Message
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure, Reply, RequestSize
+from turnlog.domain.model_errors import CONTEXT_OVERFLOW
+from turnlog.domain.outcomes import Failure, Reply, RequestSize
 from turnlog.workflow import definition
 from turnlog.workflow.loading.catalog import read_workflows
 

@@ -5,7 +5,7 @@ import pytest
 from tests.support.harnesses import write_files
 from turnlog.testing import Harness, call, fail
 
-OVERFLOW = fail("Too long.", code="model.context_overflow", retryable=False)
+OVERFLOW = fail("model.context_overflow")
 NOTES = """
 history: {tokens: 2000}
 agents:

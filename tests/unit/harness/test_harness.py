@@ -1,6 +1,7 @@
 """The test harness, as the author of a workflow uses it."""
 
 import inspect
+from unittest import mock
 from unittest.mock import Mock
 
 import pytest
@@ -225,3 +226,41 @@ def test_bad_input_is_refused_as_the_api_refuses_it(shop, harness_for):
 
 async def test_it_works_inside_an_async_test(shop):
     assert shop(call("price", item="cup"), "40").create().send("How much?").assistant_reply == "40"
+
+
+def test_the_code_of_a_failure_decides_whether_it_is_retried(shop):
+    with pytest.raises(TurnFailed, match=r"model\.unauthorized"):
+        shop(fail("model.unauthorized"), "Never said.").create().send("Hi")
+    with pytest.raises(AssertionError, match=r"failed with model\.empty, and a retry takes a reply too"):
+        shop(fail("model.empty")).create().send("Hi")
+    with pytest.raises(Invalid, match=r"Did you mean 'model\.rate_limited'"):
+        fail("rate_limited")
+
+
+@pytest.mark.parametrize("reply", ["", None, fail, ["part", fail()], ValueError(), mock.call("price")])
+def test_what_cannot_be_a_reply_fails_the_test(shop, reply):
+    with pytest.raises(AssertionError, match="cannot be a reply of the agent 'helper'"):
+        shop(reply).create().send("Hi")
+
+
+def test_replies_can_be_replaced_and_their_names_are_checked(shop):
+    harness = shop("Old.")
+    harness.replies = {"helper": ["New."]}
+    assert harness.create().send("Hi").assistant_reply == "New."
+    with pytest.raises(Invalid, match="Did you mean 'helper'"):
+        harness.replies["helpr"].append("More.")
+
+
+def test_a_mock_with_no_return_value_is_a_harmless_tool(shop):
+    turn = shop(call("price", item="cup"), "Done.", tools={"price": Mock()}).create().send("Go")
+    assert not turn.steps[0].tool_calls[0].is_error
+
+
+def test_a_closed_harness_can_be_read_and_says_why_it_does_no_more(shop):
+    with shop("Hello.") as harness:
+        chat = harness.create()
+        chat.send("Hi")
+    assert len(chat.read().history) == 2
+    for action in lambda: chat.send("More"), lambda: harness.module("tools"):
+        with pytest.raises(Invalid, match="harness is closed"):
+            action()

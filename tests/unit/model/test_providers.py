@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from turnlog.domain.errors import Invalid
-from turnlog_worker.model import faults
+from turnlog.domain.model_errors import CODES
 from turnlog_worker.model.presets import PRESETS
 from turnlog_worker.model.providers import Providers
 
@@ -108,5 +108,4 @@ def test_each_example_in_the_docs_sets_up_a_model():
 
 
 def test_the_docs_list_every_error_code():
-    codes = {value for name, value in vars(faults).items() if name.isupper() and isinstance(value, str)}
-    assert set(re.findall(r"^\| `(model\.\w+)`", PAGE, re.MULTILINE)) == codes
+    assert set(re.findall(r"^\| `(model\.\w+)`", PAGE, re.MULTILINE)) == CODES

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from turnlog.domain.immutable import Value
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure, Reply
+from turnlog.domain.model_errors import CONTEXT_OVERFLOW
+from turnlog.domain.outcomes import Failure, Reply
 
 
 class Capacity(Value, frozen=True, array_like=True):

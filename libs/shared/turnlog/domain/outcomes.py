@@ -43,10 +43,6 @@ class Failure(Value, frozen=True):
     request: RequestSize | None = None
 
 
-CONTEXT_OVERFLOW = "model.context_overflow"
-"""The failure code on which the prompt is trimmed and tried once more."""
-
-
 class Replied(Value, frozen=True, tag="replied"):
     reply: Reply
 

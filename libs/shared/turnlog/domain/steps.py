@@ -9,7 +9,8 @@ from turnlog.domain import events as e
 from turnlog.domain.calls import ModelKey, ToolKey
 from turnlog.domain.immutable import FrozenMap, Value
 from turnlog.domain.messages import ToolCall, ToolResult
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure, Reply
+from turnlog.domain.model_errors import CONTEXT_OVERFLOW
+from turnlog.domain.outcomes import Failure, Reply
 from turnlog.domain.places import Place, path_of
 from turnlog.domain.usage import NO_USAGE, Usage
 

@@ -5,7 +5,8 @@ from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain import events as e
 from turnlog.domain.calls import ToolKey
 from turnlog.domain.messages import ToolCall, ToolResult
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure, Reply
+from turnlog.domain.model_errors import CONTEXT_OVERFLOW
+from turnlog.domain.outcomes import Failure, Reply
 from turnlog.domain.places import Place, step_id_at
 from turnlog.domain.steps import Round, Step
 from turnlog.engine.change import Change

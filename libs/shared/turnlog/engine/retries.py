@@ -1,6 +1,6 @@
 """Whether and when a failed model call is made again."""
 
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW
+from turnlog.domain.model_errors import CONTEXT_OVERFLOW
 from turnlog.domain.steps import Step
 from turnlog.workflow.definition import Agent
 

@@ -19,6 +19,7 @@ from turnlog.domain import codec
 from turnlog.domain.calls import CallKey, ToolKey
 from turnlog.domain.errors import Invalid
 from turnlog.domain.jobs import Job
+from turnlog.domain.model_errors import TIMEOUT
 from turnlog.domain.outcomes import Failed, Outcome
 from turnlog.engine import commands as c
 from turnlog.engine.change import Change
@@ -26,7 +27,7 @@ from turnlog.engine.decide import decide
 from turnlog.engine.jobs import job_for
 from turnlog.engine.pending import is_pending, newly_pending
 from turnlog.testing.memory_log import MemoryLog
-from turnlog.testing.scripted_model import TIMED_OUT, ScriptedModel
+from turnlog.testing.scripted_model import ScriptedModel
 from turnlog.testing.stand_ins import StandIn, StandIns
 from turnlog.toolbox.job_runner import run_job
 from turnlog.toolbox.toolbox import Toolbox
@@ -66,7 +67,16 @@ class Driver:
             opened.callback(lambda: self._wait_for(self.toolbox.__aexit__()))
             for name, stand_in in tools.items():
                 self._stand_ins.put(name, stand_in)
-            self.close = opened.pop_all().close
+            self._opened: ExitStack | None = opened.pop_all()
+
+    def close(self) -> None:
+        opened, self._opened = self._opened, None
+        if opened:
+            opened.close()
+
+    def check_open(self) -> None:
+        if self._opened is None:
+            raise Invalid("harness.closed", "The harness is closed. Do this inside its `with` block.")
 
     def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
         return self._thread.submit(self._runner.run, work).result()
@@ -78,6 +88,7 @@ class Driver:
 
     def execute(self, conversation_id: str, command: c.Command) -> Change:
         """What a gateway does. Nothing runs until `run_due`."""
+        self.check_open()
         change = self._append(conversation_id, command, None)
         if change.records and change.state.turn and not isinstance(command, c.Rename):
             log = self.logs[conversation_id]
@@ -86,6 +97,7 @@ class Driver:
 
     def run_due(self) -> None:
         """Run all that can run without time passing."""
+        self.check_open()
         self._wait_for(self._run_due())
 
     def run_next(self, until: datetime | None = None) -> bool:
@@ -153,7 +165,7 @@ class Driver:
         self._stand_ins.raise_failures()
         attempt = log.turns[job.turn_id].attempt(job.call)
         report = c.Report(job.turn_id, job.call, attempt, _decode_outcome(codec.encode(outcome)))
-        if isinstance(outcome, Failed) and outcome.failure.code == TIMED_OUT:
+        if isinstance(outcome, Failed) and outcome.failure.code == TIMEOUT:
             self._schedule(job.work.timeout, partial(self._apply, log, report, []))
         else:
             await self._apply(log, report, [])

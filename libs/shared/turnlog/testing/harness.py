@@ -23,6 +23,7 @@ from turnlog.testing.session import OWNER, Session, body
 from turnlog.testing.stand_ins import StandIn
 from turnlog.testing.stream import Stream, settled
 from turnlog.views import ApprovalView, ConversationSummary, TurnView, WorkflowView
+from turnlog.workflow.checks.tool_source import module_file
 from turnlog.workflow.loading.catalog import read_workflows
 from turnlog.workflow.mistakes import refuse
 
@@ -42,16 +43,17 @@ class Harness:
         tools: Mapping[str, StandIn] | None = None,
         user: str | None = None,
     ) -> None:
-        workflows, mistakes = read_workflows(Path(path))
+        workflows, mistakes = read_workflows(Path(path).absolute())
         refuse(mistakes)
         if not workflows:
             raise Invalid("workflow.none", f"{os.fspath(path)} holds no NAME.yaml or NAME/workflow.yaml.")
         agents = {agent: None for workflow in workflows.values() for agent in workflow.definition.agents}
-        model = ScriptedModel(replies or {}, agents)
+        if not isinstance(tools or {}, Mapping):
+            raise Invalid("request.invalid", 'tools is a dictionary, such as {"refund": my_refund}.')
+        model = self._model = ScriptedModel(agents)
+        self.replies = replies or {}
         self.requests: list[Request] = model.requests
         """Every model call so far."""
-        self.replies: MutableMapping[str, Any] = model.replies
-        """The replies that are left. A test may add to them."""
         self._driver = Driver(workflows, model, tools or {})
         self._session = Session(self._driver, user)
 
@@ -65,12 +67,27 @@ class Harness:
         self._driver.close()
 
     @property
+    def replies(self) -> MutableMapping[str, Any]:
+        """The replies that are left. A test may add to them or replace them."""
+        return self._model.replies
+
+    @replies.setter
+    def replies(self, replies: Mapping[str, object]) -> None:
+        if not isinstance(replies, Mapping):
+            raise Invalid("request.invalid", 'replies is a dictionary by agent, such as {"helper": ["Hello."]}.')
+        scripts = dict(replies)
+        self._model.replies.clear()
+        self._model.replies.update(scripts)
+
+    @property
     def now(self) -> datetime:
         return self._driver.now
 
-    def advance(self, time: str | timedelta) -> None:
-        """Move the clock by a time such as "90s" or "2d". What falls due meanwhile happens, in order."""
+    def advance(self, time: str | float | timedelta) -> None:
+        """Move the clock by a time such as "2d", or by seconds. What falls due meanwhile happens, in order."""
         length = duration(time) if isinstance(time, str) else time
+        if isinstance(length, int | float):
+            length = timedelta(seconds=length)
         if not isinstance(length, timedelta) or length < timedelta(0):
             raise Invalid("request.invalid", f'{time!r} is no length of time. Write one such as "90s" or "2d".')
         until = self.now + length
@@ -80,7 +97,12 @@ class Harness:
 
     def module(self, name: str, workflow: str | None = None) -> ModuleType:
         """A module of the workflow's folder as its tools see it. Each harness imports a fresh copy."""
-        return self._driver.toolbox.module(self._workflow(workflow), name)
+        self._driver.check_open()
+        workflow = self._workflow(workflow)
+        folder = self._driver.workflows[workflow].folder
+        if module_file(folder, name) is None:
+            raise Invalid("request.invalid", f"There is no module {name!r} in {folder}.")
+        return self._driver.toolbox.module(workflow, name)
 
     def _workflow(self, name: str | None) -> str:
         known = list(self._driver.workflows)

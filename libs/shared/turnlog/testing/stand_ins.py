@@ -51,8 +51,8 @@ class StandIns:
 
     def _functions(self, workflow: str, use: str, stand_in: StandIn) -> dict[str, Function]:
         if use.startswith("mcp:"):
-            if callable(stand_in):
-                raise Unusable("An MCP server is replaced by a list of functions, one for each of its tools.")
+            if not isinstance(stand_in, list | tuple) or not all(hasattr(each, "__name__") for each in stand_in):
+                raise Unusable("An MCP server is replaced by a list of typed functions, one for each of its tools.")
             return {each.__name__: self._calling(Function(each), each) for each in stand_in}
         if not callable(stand_in):
             raise Unusable("Give a function.")

@@ -21,7 +21,7 @@ def _builtin(value: Any) -> Any:
         return value.model_dump()
     if isinstance(value, Iterator):
         return list(value)
-    return value.tolist() if hasattr(value, "tolist") else to_jsonable_python(value, fallback=str)
+    return value.tolist() if hasattr(type(value), "tolist") else to_jsonable_python(value, fallback=str)
 
 
 _encoder = msgspec.json.Encoder(enc_hook=_builtin, decimal_format="number")

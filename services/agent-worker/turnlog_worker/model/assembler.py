@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
+from turnlog.domain import model_errors
 from turnlog.domain.outcomes import Reply
 from turnlog.domain.usage import NO_USAGE
 from turnlog_worker.model import chunks, faults
@@ -48,13 +49,13 @@ class Assembler:
         if self._events is not None and not self.done and not self.fault:
             # Some servers leave out the last blank line. An event that was cut short is only the end of the stream.
             self._read(self._events.feed(b"\n\n"))
-            if self.fault and self.fault.code == faults.BAD_RESPONSE:
+            if self.fault and self.fault.code == model_errors.BAD_RESPONSE:
                 self.fault = None
         elif self._body:
             body, self.progress = b"".join(self._body), 0
             self._read([(b"", body)])
             if not self.progress and not self.finish:
-                self.fault = self.fault or Fault(faults.BAD_RESPONSE, body.decode(errors="replace"))
+                self.fault = self.fault or Fault(model_errors.BAD_RESPONSE, body.decode(errors="replace"))
             self.finish = self.finish or "stop"
         return self._new_text() + self._answer.close()
 
@@ -67,15 +68,15 @@ class Assembler:
         if self.fault:
             return self.fault
         if self._refusal:
-            return Fault(faults.REFUSED, "".join(self._refusal))
+            return Fault(model_errors.REFUSED, "".join(self._refusal))
         if self.finish is None:
-            return Fault(faults.INCOMPLETE)
+            return Fault(model_errors.INCOMPLETE)
         if fault := faults.of_finish(self.finish):
             return fault
         text, calls = self.text, self._calls.collected(taken_ids, new_id)
         if calls:
             return Reply(text, calls, self._reasoning.opaque(), self.usage)
-        return Reply(text, usage=self.usage) if text.strip() else Fault(faults.EMPTY)
+        return Reply(text, usage=self.usage) if text.strip() else Fault(model_errors.EMPTY)
 
     def _before_events(self, data: bytes) -> bytes:
         """Servers mislabel their bodies, so the first character tells a stream from one document."""
@@ -132,7 +133,7 @@ class Assembler:
         chunk = chunks.decode_leniently(data)
         if chunk is None and name in (b"", b"message") and data.strip().lower() not in _KEEP_ALIVES:
             # Skipping it could leave a hole in the answer.
-            self.fault = Fault(faults.BAD_RESPONSE, data.decode(errors="replace"))
+            self.fault = Fault(model_errors.BAD_RESPONSE, data.decode(errors="replace"))
         return chunk
 
     def _add(self, delta: chunks.Delta) -> None:

@@ -7,10 +7,10 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from turnlog.domain import model_errors
 from turnlog.domain.codec import encode
 from turnlog.domain.jobs import ModelCall, ToolSpec
 from turnlog.domain.outcomes import Failure, Reply
-from turnlog_worker.model import faults
 from turnlog_worker.model.assembler import Assembler
 from turnlog_worker.model.connection import NETWORK_ERRORS, ProviderConnection, fault_of
 from turnlog_worker.model.failures import explain, no_provider
@@ -51,7 +51,7 @@ class Models:
             return no_provider(call.provider, self._providers)
         model = call.model or (provider.router_model if call.router else provider.model)
         if model is None:
-            return explain(Fault(faults.NOT_SET), self._providers, provider, model, call.timeout)
+            return explain(Fault(model_errors.NOT_SET), self._providers, provider, model, call.timeout)
 
         quirks, assembler = self._quirks[provider.name], Assembler()
         body = quirks.avoid(request_body(call, tools, provider, model))
@@ -61,7 +61,11 @@ class Models:
                 on_text(text)
             taken_ids = (earlier.id for message in call.messages for earlier in message.tool_calls)
             result = assembler.result(taken_ids, _new_id)
-            if broken and isinstance(result, Fault) and result.code in (faults.INCOMPLETE, faults.BAD_RESPONSE):
+            if (
+                broken
+                and isinstance(result, Fault)
+                and result.code in (model_errors.INCOMPLETE, model_errors.BAD_RESPONSE)
+            ):
                 result = broken
         except Exception as error:
             result = fault_of(error)
@@ -71,7 +75,7 @@ class Models:
             outcome = result
         else:
             if quirks.learn(body, result):
-                result = Fault(faults.UNSUPPORTED_FIELD, result.detail, result.status, retry_after=0)
+                result = Fault(model_errors.UNSUPPORTED_FIELD, result.detail, result.status, retry_after=0)
             failure = explain(result, self._providers, provider, model, call.timeout)
             outcome = replace(failure, text=assembler.text, usage=assembler.usage)
         return replace(outcome, provider=provider.name, model=model)
@@ -101,7 +105,7 @@ class Models:
                             progress = assembler.progress
                             watchdog.feed()
                         if (size := size + len(data)) > _MOST_BYTES:
-                            return Fault(faults.BAD_RESPONSE, f"it is over {_MOST_BYTES >> 20} MiB")
+                            return Fault(model_errors.BAD_RESPONSE, f"it is over {_MOST_BYTES >> 20} MiB")
                         if assembler.fault:
                             break
                         if assembler.done or assembler.finish:
@@ -114,7 +118,7 @@ class Models:
             if not scope.expired():
                 return fault_of(error)
             if not assembler.done:
-                return Fault(faults.TIMEOUT if watchdog.out_of_time else faults.IDLE_TIMEOUT)
+                return Fault(model_errors.TIMEOUT if watchdog.out_of_time else model_errors.IDLE_TIMEOUT)
         finally:
             watchdog.stop()
         return None

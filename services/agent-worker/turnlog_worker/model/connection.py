@@ -10,6 +10,7 @@ import aiohttp
 import httpx2
 import openai
 
+from turnlog.domain import model_errors
 from turnlog_worker.model import faults
 from turnlog_worker.model.faults import Fault
 from turnlog_worker.model.providers import Provider
@@ -64,16 +65,16 @@ def fault_of(error: Exception) -> Fault:
         causes.append(causes[-1].__cause__)
     root = causes[-1]
     if isinstance(root, ssl.SSLCertVerificationError):
-        return Fault(faults.UNTRUSTED, root.verify_message)
+        return Fault(model_errors.UNTRUSTED, root.verify_message)
     # Not the text of any error: some of aiohttp's quote the request's URL and headers.
     detail = (root.strerror if isinstance(root, OSError) else None) or type(root).__name__
     for cause in causes:
         if isinstance(cause, aiohttp.ConnectionTimeoutError):
-            return Fault(faults.UNREACHABLE, "connecting timed out")
+            return Fault(model_errors.UNREACHABLE, "connecting timed out")
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError):
-            return Fault(faults.UNREACHABLE, detail)
+            return Fault(model_errors.UNREACHABLE, detail)
     broken = isinstance(error, NETWORK_ERRORS)
-    return Fault(faults.INCOMPLETE if broken else faults.BAD_RESPONSE, detail)
+    return Fault(model_errors.INCOMPLETE if broken else model_errors.BAD_RESPONSE, detail)
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:

@@ -3,46 +3,48 @@
 import re
 from collections.abc import Sequence
 
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW, Failure
-from turnlog_worker.model import faults
+from turnlog.domain import model_errors
+from turnlog.domain.model_errors import CONTEXT_OVERFLOW
+from turnlog.domain.outcomes import Failure
 from turnlog_worker.model.faults import Fault
 from turnlog_worker.model.providers import Provider, Providers, how_to_set_up, key_variable, setting
 
 _AGAIN = "Try again, or choose another model."
-_RETRYABLE = {
-    faults.UNREACHABLE: "Cannot reach {provider} at {address}. Check that it is running, and check its base URL.",
-    faults.UNSUPPORTED_FIELD: "{model} refused an optional field, which later calls avoid. Try again.",
-    faults.RATE_LIMITED: "{model} is over its rate limit. Try again later, or raise the account's limit.",
-    faults.SERVER_ERROR: "{model} failed on the provider's side. " + _AGAIN,
-    faults.IDLE_TIMEOUT: "{model} timed out: it wrote nothing for {idle:g} s. "
+_SENTENCES = {
+    model_errors.UNREACHABLE: "Cannot reach {provider} at {address}. Check that it is running, and check its base URL.",
+    model_errors.UNSUPPORTED_FIELD: "{model} refused an optional field, which later calls avoid. Try again.",
+    model_errors.RATE_LIMITED: "{model} is over its rate limit. Try again later, or raise the account's limit.",
+    model_errors.SERVER_ERROR: "{model} failed on the provider's side. " + _AGAIN,
+    model_errors.IDLE_TIMEOUT: "{model} timed out: it wrote nothing for {idle:g} s. "
     "Try again, or raise TURNLOG_MODEL_IDLE_TIMEOUT for a slow model.",
-    faults.TIMEOUT: "{model} timed out: it did not finish in {timeout:g} s. Try again, or raise the agent's `timeout`.",
-    faults.INCOMPLETE: "The response of {model} ended before the answer was finished. " + _AGAIN,
-    faults.BAD_RESPONSE: "The response of {model} is not in the Chat Completions format. Check the base URL.",
-    faults.EMPTY: "{model} gave an empty answer. " + _AGAIN,
-}
-_FINAL = {
-    faults.NOT_SET: "No model is set for {provider}. Set {model_setting}, or the agent's `model`.",
-    faults.UNTRUSTED: "The certificate of {provider} at {address} is not trusted. Name its CA in SSL_CERT_FILE.",
-    faults.REDIRECTED: "The server of {provider} at {address} answered with a redirect, which is not followed. "
+    model_errors.TIMEOUT: "{model} timed out: it did not finish in {timeout:g} s. "
+    "Try again, or raise the agent's `timeout`.",
+    model_errors.INCOMPLETE: "The response of {model} ended before the answer was finished. " + _AGAIN,
+    model_errors.BAD_RESPONSE: "The response of {model} is not in the Chat Completions format. Check the base URL.",
+    model_errors.EMPTY: "{model} gave an empty answer. " + _AGAIN,
+    model_errors.NOT_SET: "No model is set for {provider}. Set {model_setting}, or the agent's `model`.",
+    model_errors.UNTRUSTED: "The certificate of {provider} at {address} is not trusted. Name its CA in SSL_CERT_FILE.",
+    model_errors.REDIRECTED: "The server of {provider} at {address} answered with a redirect, which is not followed. "
     "Set the base URL to the final address.",
-    faults.UNAUTHORIZED: "The API key for {provider} is missing, wrong or not allowed to use this model. Check {key}.",
-    faults.NOT_FOUND: "{model} was not found at {address}. Check {model_setting} or the agent's `model`, "
+    model_errors.UNAUTHORIZED: "The API key for {provider} is missing, wrong or not allowed to use this model. "
+    "Check {key}.",
+    model_errors.NOT_FOUND: "{model} was not found at {address}. Check {model_setting} or the agent's `model`, "
     "and the base URL, which usually ends in /v1.",
-    faults.BAD_REQUEST: "{model} refused the request. Check the model's name and the agent's settings.",
-    faults.QUOTA: "The quota or credit at {provider} is used up. Check the account's billing, or use another provider.",
+    model_errors.BAD_REQUEST: "{model} refused the request. Check the model's name and the agent's settings.",
+    model_errors.QUOTA: "The quota or credit at {provider} is used up. "
+    "Check the account's billing, or use another provider.",
     CONTEXT_OVERFLOW: "The prompt is too long for {model}. Shorten the message, or use a model with a larger window.",
-    faults.CUT_OFF: "The answer of {model} was cut off at its length limit, which counts reasoning too. "
+    model_errors.CUT_OFF: "The answer of {model} was cut off at its length limit, which counts reasoning too. "
     "Raise the agent's `max_tokens`, or ask for less.",
-    faults.REFUSED: "{model} refused to answer. Rephrase the message.",
-    faults.FILTERED: "The content filter of {provider} blocked the prompt or the answer. Rephrase the message.",
+    model_errors.REFUSED: "{model} refused to answer. Rephrase the message.",
+    model_errors.FILTERED: "The content filter of {provider} blocked the prompt or the answer. Rephrase the message.",
 }
 _WORD = re.compile(r"[A-Za-z0-9_-]+")
 _LONGEST_DETAIL = 500
 
 
 def explain(fault: Fault, providers: Providers, provider: Provider, model: str | None, timeout: float) -> Failure:
-    sentence = (_RETRYABLE.get(fault.code) or _FINAL[fault.code]).format(
+    sentence = _SENTENCES[fault.code].format(
         provider=provider.name,
         address=provider.address,
         model=f"{model!r} on {provider.name}",
@@ -55,17 +57,17 @@ def explain(fault: Fault, providers: Providers, provider: Provider, model: str |
     said = (f"HTTP {fault.status}" if fault.status else "", _shown(fault.detail, secrets))
     if detail := ": ".join(filter(None, said)):
         sentence = f"{sentence} ({detail})"
-    retryable = fault.code in _RETRYABLE
+    retryable = fault.code in model_errors.RETRYABLE
     return Failure(fault.code, sentence, retryable, fault.retry_after if retryable else None)
 
 
 def no_provider(name: str | None, providers: Providers) -> Failure:
     if name is None:
         return Failure(
-            faults.NO_PROVIDER, "No model provider is set up. Set a key such as OPENAI_API_KEY on the worker."
+            model_errors.NO_PROVIDER, "No model provider is set up. Set a key such as OPENAI_API_KEY on the worker."
         )
     others = f" It has {', '.join(providers.configured)}." if providers.configured else ""
-    return Failure(faults.NO_PROVIDER, f"The worker has no provider {name!r}.{others} {how_to_set_up(name)}")
+    return Failure(model_errors.NO_PROVIDER, f"The worker has no provider {name!r}.{others} {how_to_set_up(name)}")
 
 
 def _shown(detail: str, secrets: Sequence[str]) -> str:

@@ -4,28 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from turnlog.domain.outcomes import CONTEXT_OVERFLOW
-
-NO_PROVIDER = "model.no_provider"
-NOT_SET = "model.not_set"
-UNREACHABLE = "model.unreachable"
-UNTRUSTED = "model.untrusted"
-REDIRECTED = "model.redirected"
-UNAUTHORIZED = "model.unauthorized"
-NOT_FOUND = "model.not_found"
-BAD_REQUEST = "model.bad_request"
-UNSUPPORTED_FIELD = "model.unsupported_field"
-QUOTA = "model.quota_exhausted"
-RATE_LIMITED = "model.rate_limited"
-SERVER_ERROR = "model.server_error"
-IDLE_TIMEOUT = "model.idle_timeout"
-TIMEOUT = "model.timeout"
-INCOMPLETE = "model.incomplete"
-BAD_RESPONSE = "model.bad_response"
-EMPTY = "model.empty"
-CUT_OFF = "model.cut_off"
-REFUSED = "model.refused"
-FILTERED = "model.content_filter"
+from turnlog.domain import model_errors
 
 
 @dataclass(frozen=True)
@@ -43,12 +22,14 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 # Any other reason is a normal end: servers have many words for that.
 _FINISHES = {
-    CUT_OFF: _any_of("length", "max_.*tokens", "context_window"),
-    FILTERED: _any_of(
+    model_errors.CUT_OFF: _any_of("length", "max_.*tokens", "context_window"),
+    model_errors.FILTERED: _any_of(
         "content_filter", "safety", "recitation", "prohibited", "blocklist", "spii", "sensitive", "guard"
     ),
-    REFUSED: _any_of("refus"),
-    SERVER_ERROR: _any_of("error", "abort", "cancel", "timeout", "malformed", "insufficient_system", "repetition"),
+    model_errors.REFUSED: _any_of("refus"),
+    model_errors.SERVER_ERROR: _any_of(
+        "error", "abort", "cancel", "timeout", "malformed", "insufficient_system", "repetition"
+    ),
 }
 _OVERFLOW = _any_of(
     r"context[ _](length|window|size|limit)[ _](has been |is )?exceed",
@@ -135,21 +116,21 @@ def _inner_status(error: dict[str, object], labels: str) -> int | None:
 
 def _code(status: int, evidence: str) -> str:
     if status < 400:
-        return REDIRECTED
+        return model_errors.REDIRECTED
     if status == 402 or _QUOTA.search(evidence):
-        return QUOTA
+        return model_errors.QUOTA
     # Waiting does not help a request that is larger than a whole minute's allowance.
     if status == 429 and "request too large" not in evidence.lower():
-        return RATE_LIMITED
+        return model_errors.RATE_LIMITED
     if status == 413 or _OVERFLOW.search(evidence):
-        return CONTEXT_OVERFLOW
+        return model_errors.CONTEXT_OVERFLOW
     if _FILTERED.search(evidence):
-        return FILTERED
+        return model_errors.FILTERED
     if status in (401, 403) or _BAD_KEY.search(evidence):
-        return UNAUTHORIZED
+        return model_errors.UNAUTHORIZED
     if status in (404, 405):
-        return NOT_FOUND
+        return model_errors.NOT_FOUND
     # Groq answers 498 when it has no capacity, and 400 when its model wrote a broken tool call.
     if status >= 498 or status in (408, 409, 424) or _BAD_GENERATION.search(evidence):
-        return SERVER_ERROR
-    return BAD_REQUEST
+        return model_errors.SERVER_ERROR
+    return model_errors.BAD_REQUEST

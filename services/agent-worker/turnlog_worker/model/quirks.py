@@ -2,8 +2,8 @@
 
 import re
 
+from turnlog.domain import model_errors
 from turnlog.domain.codec import Json
-from turnlog_worker.model import faults
 from turnlog_worker.model.faults import Fault
 
 # A field of the request, and how a server complains of it.
@@ -35,7 +35,7 @@ class Quirks:
 
     def learn(self, body: Json, fault: Fault) -> bool:
         """Returns whether the fault complains of a field that the next request will avoid."""
-        if fault.code != faults.BAD_REQUEST:
+        if fault.code != model_errors.BAD_REQUEST:
             return False
         names = {name for name, complaint in _COMPLAINTS.items() if name in body and complaint.search(fault.detail)}
         if names:
