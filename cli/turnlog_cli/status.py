@@ -5,13 +5,14 @@ import uuid
 from collections import Counter
 
 from turnlog.bus import subjects
-from turnlog.bus.connection import OUTAGES, Bus
+from turnlog.bus.connection import Bus
 from turnlog.bus.live.workers import LiveWorkers
 from turnlog.bus.messages import ClaimRequest, Presence
 from turnlog.bus.queue.work_queue import Queue
-from turnlog.domain import codec
+from turnlog.bus.request_reply import CLAIMS
 from turnlog.domain.calls import RouterKey
 from turnlog.domain.codec import Json
+from turnlog.domain.errors import Unavailable
 from turnlog.engine.commands import Claim
 from turnlog.store.database import Database
 from turnlog.store.queries.turn_list import count_unfinished
@@ -27,11 +28,11 @@ app = command_line()
 async def _orchestrator_answers(bus: Bus) -> bool:
     """A claim on no conversation changes nothing, and only an orchestrator that reaches Postgres answers it."""
     nothing = str(uuid.uuid4())
-    request = codec.encode(ClaimRequest(nothing, Claim(nothing, RouterKey(), "")))
     try:
-        return bool((await bus.client.request(subjects.CLAIMS, request, _ANSWER_SECONDS)).data)
-    except OUTAGES:
+        await CLAIMS.ask(bus, ClaimRequest(nothing, Claim(nothing, RouterKey(), "")), _ANSWER_SECONDS)
+    except Unavailable:
         return False
+    return True
 
 
 def _agents(depths: dict[str, tuple[int, int]], queued: list[subjects.Queued], workers: list[Presence]) -> list[Json]:

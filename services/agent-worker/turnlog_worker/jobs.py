@@ -10,11 +10,10 @@ import msgspec
 import structlog
 
 from turnlog.bus import subjects
-from turnlog.bus.connection import OUTAGES
-from turnlog.bus.messages import Abort, ClaimAnswer, ClaimRequest, Result
+from turnlog.bus.messages import Abort, ClaimRequest, Result
 from turnlog.bus.queue.consumer import Delivery, NotOurs
 from turnlog.bus.queue.work_queue import Queue
-from turnlog.domain import codec
+from turnlog.bus.request_reply import CLAIMS
 from turnlog.domain.errors import Unavailable
 from turnlog.domain.jobs import Job, ToolRun
 from turnlog.engine.commands import Claim, Report
@@ -44,11 +43,11 @@ class Jobs:
 
     async def _claim(self, job: Job, maybe_seen: bool) -> int | None:
         claim = Claim(job.turn_id, job.call, secrets.token_hex(8), None if maybe_seen else job.attempt)
-        request, client = codec.encode(ClaimRequest(job.conversation_id, claim)), self._queue.bus.client
+        request = ClaimRequest(job.conversation_id, claim)
         while True:
-            with suppress(*OUTAGES):
-                if client.is_connected and (answer := (await client.request(subjects.CLAIMS, request, 2)).data):
-                    return msgspec.json.decode(answer, type=ClaimAnswer).attempt
+            with suppress(Unavailable):
+                answer = await CLAIMS.ask(self._queue.bus, request, timeout=2)
+                return answer.attempt
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _report(self, job: Job, report: Report) -> None:

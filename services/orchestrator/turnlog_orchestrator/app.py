@@ -3,16 +3,11 @@
 from collections import Counter
 from functools import partial
 
-import msgspec
-from faststream.nats import NatsMessage
-
 from turnlog.bus import subjects
 from turnlog.bus.connection import open_bus
-from turnlog.bus.messages import ClaimRequest
 from turnlog.bus.queue.consumer import Consumer
 from turnlog.bus.queue.work_queue import Queue
-from turnlog.domain import codec
-from turnlog.domain.errors import Unavailable
+from turnlog.bus.request_reply import CLAIMS
 from turnlog.lifecycle import Shutdown, repeating
 from turnlog.settings import DatabaseSettings, NatsSettings
 from turnlog.store.schema import open_database
@@ -23,18 +18,6 @@ from turnlog_orchestrator.retention import retaining
 from turnlog_orchestrator.sweeper import SWEEP_SECONDS, sweep
 
 SLOTS = 256
-
-
-def _serve_claims(dispatcher: Dispatcher) -> None:
-    async def decode(message: NatsMessage) -> ClaimRequest:
-        return msgspec.json.decode(message.body, type=ClaimRequest)
-
-    @dispatcher.queue.bus.broker.subscriber(subjects.CLAIMS, queue="orchestrators", max_workers=64, decoder=decode)
-    async def claim(request: ClaimRequest) -> bytes:
-        try:
-            return codec.encode(await dispatcher.on_claim(request))
-        except Unavailable:
-            return b""
 
 
 async def _measure_queue(queue: Queue) -> None:
@@ -52,14 +35,12 @@ async def _measure_queue(queue: Queue) -> None:
 async def serve(shutdown: Shutdown) -> None:
     database_settings, nats_settings = DatabaseSettings.read(), NatsSettings.read()
     async with open_database(database_settings) as database, open_bus(nats_settings) as bus:
-        dispatcher = Dispatcher(database, Queue(bus))
-        _serve_claims(dispatcher)
-        await bus.broker.start()
-        inbox = Consumer(dispatcher.queue, SLOTS, dispatcher.on_delivery)
-        await inbox.serve([subjects.INBOX])
-        probes = serving_probes(
-            database.ping, dispatcher.queue.declare, measure=partial(_measure_queue, dispatcher.queue)
-        )
-        async with probes, retaining(database, dispatcher.queue), repeating(SWEEP_SECONDS, partial(sweep, dispatcher)):
-            await shutdown.wait()
-        await inbox.close(shutdown.patience, shutdown.hurry)
+        queue = Queue(bus)
+        dispatcher = Dispatcher(database, queue)
+        inbox = Consumer(queue, SLOTS, dispatcher.on_delivery)
+        async with CLAIMS.serving(bus, dispatcher.on_claim):
+            await inbox.serve([subjects.INBOX])
+            probes = serving_probes(database.ping, queue.declare, measure=partial(_measure_queue, queue))
+            async with probes, retaining(database, queue), repeating(SWEEP_SECONDS, partial(sweep, dispatcher)):
+                await shutdown.wait()
+            await inbox.close(shutdown.patience, shutdown.hurry)
