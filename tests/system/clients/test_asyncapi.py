@@ -10,10 +10,24 @@ import nats
 from tests.support.api import Api, ok
 from tests.support.model import Tools
 from turnlog.bus import messages
+from turnlog.bus.messages import RollCall
+from turnlog.domain import codec
 
 
 def fits(subject, address):
     return re.fullmatch(re.sub(r"\{\w+\}", "[^.]+", address.replace("{lane}", "(jobs|bulk)")), subject)
+
+
+def referred_to(document, reference):
+    found = document
+    for key in reference["$ref"].split("/")[1:]:
+        found = found[key]
+    return found
+
+
+def payload_of(document, channel):
+    [message] = channel["messages"].values()
+    return referred_to(document, referred_to(document, message)["payload"])
 
 
 def test_every_message_type_is_on_the_page_which_needs_no_key(stack):
@@ -21,23 +35,40 @@ def test_every_message_type_is_on_the_page_which_needs_no_key(stack):
         document, page = ok(stranger.get("/asyncapi.json")), stranger.get("/asyncapi").text
 
     defined = {name for name, value in vars(messages).items() if getattr(value, "__module__", "") == messages.__name__}
-    assert defined | {"LiveText", "Job"} == set(document["components"]["messages"])
-    assert all(name in page for name in defined)
+    payloads = [payload_of(document, channel) for channel in document["channels"].values()]
+    carried = {referred_to(document, one)["title"] for payload in payloads for one in payload.get("anyOf", [payload])}
+    assert carried == defined | {"LiveText", "Job"}
+    assert all(f'href="#{name}"' in page and f'id="{name}"' in page for name in carried)
     assert "://" not in page
+
+
+def test_the_document_names_no_server_and_every_parameter(api):
+    document = ok(api.get("/asyncapi.json"))
+
+    assert "servers" not in document
+    assert set(document["channels"]["turns"]["parameters"]) == {"conversationId", "turnId", "version"}
 
 
 async def test_the_messages_of_a_real_turn_fit_their_channels(stack, api, model):
     document, seen = ok(api.get("/asyncapi.json")), set()
+    channels = document["channels"]
     async with await nats.connect(stack.nats.url) as client:
-        subscription = await client.subscribe("turnlog.>")
+        subscription = await client.subscribe(">")
+        await client.publish("turnlog.control", codec.encode(RollCall()))
         await client.flush()
         model.on("clerk", Tools(("look_up", {"order": "A1"})))
         assert (await asyncio.to_thread(api.conversation("shop").say))["success"]
-        addressed = {name: channel for name, channel in document["channels"].items() if channel["address"]}
 
-        while seen < set(addressed) - {"control"} or subscription.pending_msgs:
+        awaited_answers = set()
+        while seen < set(channels) or subscription.pending_msgs:
             message = await subscription.next_msg(30)
-            [name] = [name for name, channel in addressed.items() if fits(message.subject, channel["address"])]
-            payloads = [{"$ref": f"#/components/schemas/{kind}"} for kind in addressed[name]["messages"]]
-            jsonschema.Draft7Validator({**document, "oneOf": payloads}).validate(json.loads(message.data))
-            seen |= {name} - {"control"}
+            if message.subject == channels["claims"]["address"]:
+                awaited_answers.add(message.reply)
+            if not (message.subject.startswith("turnlog.") or message.subject in awaited_answers):
+                continue  # JetStream's own traffic.
+            [name] = [name for name, channel in channels.items() if fits(message.subject, channel["address"])]
+            schema = {"allOf": [payload_of(document, channels[name])], "components": document["components"]}
+            validator = jsonschema.Draft7Validator(schema)
+            validator.validate(json.loads(message.data))
+            assert not validator.is_valid(["no such message", 1])
+            seen.add(name)

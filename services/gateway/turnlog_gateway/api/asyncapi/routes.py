@@ -7,8 +7,8 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, StrictUndefined
 
+from turnlog.bus.asyncapi import document
 from turnlog.domain.codec import Json
-from turnlog_gateway.api.asyncapi.document import document
 from turnlog_gateway.api.pages import PAGE_HEADERS
 
 router = APIRouter(include_in_schema=False)
