@@ -11,7 +11,7 @@ x-image: &image
 x-service: &service
   <<: *image
   restart: unless-stopped
-  # Longer than TURNLOG_SHUTDOWN_SECONDS, for which a worker finishes its calls.
+  # Longer than TURNLOG_SHUTDOWN_SECONDS.
   stop_grace_period: 30s
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -111,6 +111,8 @@ services:
   agent-worker:
     <<: *service
     command: [worker]
+    # Longer than a model call's default time-out: a stopping worker finishes its calls.
+    stop_grace_period: 11m
     # Provider keys and tools' secrets can have any name, so workers get all of .env but the way to the database.
     env_file: [{path: .env, required: false}]
     environment:

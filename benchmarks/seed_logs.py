@@ -33,7 +33,9 @@ def _turn(definition, projection, number, chars):
     while projection.state.turn:
         key = pending(projection.state.turn)[0]
         text = (
-            routes[number % len(routes)] if key == RouterKey() else uuid.uuid4().bytes.hex(" ", 3) * (chars // 37 + 1)
+            routes[number % len(routes)]
+            if isinstance(key, RouterKey)
+            else uuid.uuid4().bytes.hex(" ", 3) * (chars // 37 + 1)
         )
         reply = Reply(text[:chars], usage=Usage(900, 0, 200), provider="openai", model="agent")
         yield Report(turn_id, key, 0, Replied(reply))

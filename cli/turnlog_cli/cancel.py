@@ -4,13 +4,11 @@ from typing import Annotated
 
 import typer
 
-from turnlog.bus.live.notices import announce
-from turnlog.bus.live.text_so_far import text_so_far
+from turnlog.bus.live.notices import BusNotices
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import no_conversation
 from turnlog.domain.turns import Turn
-from turnlog.engine.change import Change
 from turnlog.engine.commands import Cancel
 from turnlog.store.database import Database
 from turnlog.store.log import Log
@@ -34,16 +32,13 @@ async def _find(database: Database, id_: str) -> tuple[Conversation, Turn | None
 
 async def _end(database: Database, conversation_id: str, turn: Turn) -> bool:
     async with open_queue() as queue:
-
-        async def notify(change: Change) -> None:
-            if isinstance(queue, Queue):
-                await announce(queue, change)
-            else:
-                note(f"{queue.error}. The turn has ended, but a call in flight was not told to stop.")
-
-        partial = await text_so_far(queue.bus, conversation_id, turn) if isinstance(queue, Queue) else {}
-        cancel = Cancel(turn.id, "An operator cancelled the turn.", partial)
-        return (await Log(database, notify).execute(conversation_id, cancel)).ended is not None
+        notices = BusNotices(queue) if isinstance(queue, Queue) else None
+        change = await Log(database, notices).execute(
+            conversation_id, Cancel(turn.id, "An operator cancelled the turn.")
+        )
+        if change.ended and not isinstance(queue, Queue):
+            note(f"{queue.error}. The turn has ended, but a call in flight was not told to stop.")
+        return change.ended is not None
 
 
 async def _cancel(database: Database, id_: str, as_json: bool) -> None:

@@ -12,10 +12,16 @@ from rich.live import Live
 from rich.text import Text
 
 from turnlog.client import Event
+from turnlog.domain.codec import Json
 from turnlog_cli.terminal import printable
 
 _SPINNER = "|/-\\"
 _MARKS = {"completed": ("done", "green"), "failed": ("failed", "red"), "cancelled": ("cancelled", "yellow")}
+
+
+def retry_notice(data: Json) -> str:
+    plan = "tries again" if data["until"] is None else "waits for the provider"
+    return f"{data['agent'] or 'The router'} {plan}: {data['error']}"
 
 
 @dataclass
@@ -93,6 +99,8 @@ class Progress:
             case "content" if step_id == self._final and (data.get("replace") or "\n" in data["content"]):
                 text = self._texts[step_id]
                 self._answer(text[: text.rfind("\n") + 1])
+            case "retrying":
+                self._print(retry_notice(data), "yellow")
             case "tool-call":
                 self._running[step_id].tools[data["callId"]] = data["name"]
             case "tool-result":

@@ -29,7 +29,7 @@ async def _orchestrator_answers(bus: Bus) -> bool:
     """A claim on no conversation changes nothing, and only an orchestrator that reaches Postgres answers it."""
     nothing = str(uuid.uuid4())
     try:
-        await CLAIMS.ask(bus, ClaimRequest(nothing, Claim(nothing, RouterKey(), "")), _ANSWER_SECONDS)
+        await CLAIMS.ask(bus, ClaimRequest(nothing, (Claim(nothing, RouterKey(0, 0), ""),)), _ANSWER_SECONDS)
     except Unavailable:
         return False
     return True

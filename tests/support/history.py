@@ -28,9 +28,9 @@ class History:
         self.head, self.rows = {}, {}
         self.when(Create(ConversationCreated("acme", "test", "session")))
 
-    def when(self, command):
+    def when(self, command, texts_so_far=None):
         """The types of the events that follow."""
-        self.last_change = decide(ID, self.state, command, self.now, self.setup)
+        self.last_change = decide(ID, self.state, command, self.now, self.setup, texts_so_far)
         records = self.last_change.records
         projection = Projection(ID, self.state, records)
         self.state, self.records = projection.state, self.records + records

@@ -118,7 +118,7 @@ class Stack:
                 "TURNLOG_WORKFLOWS": str(self._sources.last_valid()) if self._sources else "",
             }
             if name in ("worker", "check"):  # They run the user's tool code.
-                return without_database({**settings, **self._demo_settings})
+                return without_database({**settings, **self._demo_settings, "TURNLOG_UNDER_DEV": "1"})
             return without_provider_keys(settings)
 
         self._services.append(Service(name, command, port, environment))

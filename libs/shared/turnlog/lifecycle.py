@@ -19,7 +19,7 @@ log = structlog.get_logger()
 
 
 class ShutdownSettings(Environment):
-    shutdown_seconds: float = 20
+    shutdown_seconds: float | None = None
     """How long work in hand may take after SIGTERM before it is handed back."""
 
 
@@ -28,9 +28,12 @@ class Shutdown:
 
     def __init__(self) -> None:
         self.asked, self.hurry = asyncio.Event(), asyncio.Event()
-        self.patience = ShutdownSettings.read().shutdown_seconds
+        self._seconds = ShutdownSettings.read().shutdown_seconds
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal)
+
+    def patience(self, default: float = 20) -> float:
+        return default if self._seconds is None else self._seconds
 
     def _on_signal(self) -> None:
         (self.hurry if self.asked.is_set() else self.asked).set()

@@ -1,5 +1,6 @@
 """Wires a worker."""
 
+import math
 import os
 import secrets
 import socket
@@ -23,6 +24,8 @@ from turnlog.telemetry.probes import serving_probes
 from turnlog.toolbox.toolbox import Toolbox
 from turnlog.workflow.loading.catalog import Workflow, load_catalog
 from turnlog_worker.calls import Calls
+from turnlog_worker.claims import Claims
+from turnlog_worker.held_calls import HeldCalls
 from turnlog_worker.jobs import Jobs
 from turnlog_worker.live_text import LiveTexts
 from turnlog_worker.model.client import Models
@@ -63,7 +66,8 @@ async def serve(shutdown: Shutdown, patterns: Sequence[str], concurrency: int) -
     worker_id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     async with Toolbox(catalog) as toolbox, Models(providers) as models, open_bus(settings) as bus:
         queue, live = Queue(bus), LiveTexts(bus)
-        jobs = Jobs(queue, Calls(models, toolbox, live))
+        held = HeldCalls(queue)
+        jobs = Jobs(Calls(models, toolbox, live), Claims(bus), held)
         consumer = Consumer(queue, concurrency, jobs.on_delivery)
 
         async def announce() -> None:
@@ -86,10 +90,12 @@ async def serve(shutdown: Shutdown, patterns: Sequence[str], concurrency: int) -
                         agents.update(new)
 
         await bus.listen(subjects.CONTROL, msgspec.json.Decoder(Control), on_control)
+        await held.listen()
         await consumer.serve(_lanes(agents))
         await announce()
         RUNNING_CALLS.set_function(lambda: consumer.running)
         async with serving_probes(queue.declare), repeating(PRESENCE_SECONDS, announce):
             await shutdown.wait()
         await announce()
-        await consumer.close(shutdown.patience, shutdown.hurry)
+        # Each call has a time-out of its own, and handing one back would pay for it twice.
+        await consumer.close(shutdown.patience(default=math.inf), shutdown.hurry)

@@ -1,26 +1,21 @@
 """The life of a job on a worker: claim it if need be, run it unless it is aborted, and report."""
 
 import asyncio
-import secrets
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import msgspec
 import structlog
 
-from turnlog.bus import subjects
-from turnlog.bus.messages import Abort, ClaimRequest, Result
+from turnlog.bus.messages import Abort, Result
 from turnlog.bus.queue.consumer import Delivery, NotOurs
-from turnlog.bus.queue.work_queue import Queue
-from turnlog.bus.request_reply import CLAIMS
-from turnlog.domain.errors import Unavailable
 from turnlog.domain.jobs import Job, ToolRun
-from turnlog.engine.commands import Claim, Report
-from turnlog_worker.calls import Calls
+from turnlog.engine.commands import Report
+from turnlog_worker.calls import Calls, seconds_until
+from turnlog_worker.claims import Claims
+from turnlog_worker.held_calls import HeldCalls
 from turnlog_worker.measures import measure
 
-_RETRY_SECONDS = 0.25
 _REMEMBERED_ABORTS = 1000
 _decode_job = msgspec.json.Decoder(Job).decode
 log = structlog.get_logger()
@@ -36,40 +31,33 @@ class _Running:
 
 
 class Jobs:
-    def __init__(self, queue: Queue, calls: Calls) -> None:
-        self._queue, self._calls = queue, calls
+    def __init__(self, calls: Calls, claims: Claims, held: HeldCalls) -> None:
+        self._calls, self._claims, self._held = calls, claims, held
         self._running: dict[str, set[_Running]] = {}
         self._aborted_turns: dict[str, None] = {}
 
-    async def _claim(self, job: Job, maybe_seen: bool) -> int | None:
-        claim = Claim(job.turn_id, job.call, secrets.token_hex(8), None if maybe_seen else job.attempt)
-        request = ClaimRequest(job.conversation_id, claim)
-        while True:
-            with suppress(Unavailable):
-                answer = await CLAIMS.ask(self._queue.bus, request, timeout=2)
-                return answer.attempt
-            await asyncio.sleep(_RETRY_SECONDS)
-
-    async def _report(self, job: Job, report: Report) -> None:
-        """The call has been paid for, so its result waits here through any outage."""
-        subject = subjects.result(job.conversation_id, job.turn_id, job.call, report.attempt)
-        while True:
-            with suppress(Unavailable):
-                return await self._queue.put(subject, Result(job.conversation_id, job.version, report))
-            await asyncio.sleep(_RETRY_SECONDS)
-
-    async def _run(self, running: _Running, maybe_seen: bool) -> Report | None:
+    async def _run(self, running: _Running, delivery: Delivery) -> None:
         job = running.job
-        doubtful = maybe_seen or job.recovered or job.turn_id in self._aborted_turns or isinstance(job.work, ToolRun)
-        running.attempt = await self._claim(job, maybe_seen) if doubtful else job.attempt
-        if running.attempt is None:
-            return None
-        if job.delay:
-            await asyncio.sleep(job.delay)
-        started_at = datetime.now(UTC)
-        outcome = await self._calls.run(job, running.attempt)
-        measure(job, outcome, started_at)
-        return Report(job.turn_id, job.call, running.attempt, outcome)
+        if (delivery.maybe_running or job.recovered) and await self._held.done_elsewhere(job, delivery.resting):
+            return
+        if job.timing.not_before:
+            async with delivery.resting():
+                await asyncio.sleep(seconds_until(job.timing.not_before))
+        with self._held.holding(job):
+            running.attempt = await self._attempt(job, delivery)
+            if running.attempt is None:
+                return
+            started_at = datetime.now(UTC)
+            outcome = await self._calls.run(job, running.attempt, delivery.resting)
+            measure(job, outcome, started_at)
+            report = Report(job.turn_id, job.call, running.attempt, outcome)
+            await self._held.report(Result(job.conversation_id, job.version, report))
+
+    async def _attempt(self, job: Job, delivery: Delivery) -> int | None:
+        is_doubtful = delivery.maybe_seen or job.recovered or job.turn_id in self._aborted_turns
+        if is_doubtful or isinstance(job.work, ToolRun):
+            return await self._claims.claim(job, delivery.maybe_seen)
+        return job.attempt
 
     async def on_delivery(self, delivery: Delivery) -> None:
         try:
@@ -83,17 +71,14 @@ class Jobs:
         try:
             async with running.stop:
                 of_turn.add(running)
-                report = await self._run(running, delivery.maybe_seen)
+                await self._run(running, delivery)
         except TimeoutError:
             if running.superseded:
                 raise NotOurs from None
-            return
         finally:
             of_turn.discard(running)
             if not of_turn:
                 del self._running[job.turn_id]
-        if report:
-            await self._report(job, report)
 
     def abort(self, abort: Abort) -> None:
         if abort.call is None:

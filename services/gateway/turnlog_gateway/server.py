@@ -62,7 +62,7 @@ async def _stop(server: _Server, serving: asyncio.Task[None], backend: Backend, 
     server.should_exit = True
     backend.subscriptions.close()
     hurry = asyncio.create_task(shutdown.hurry.wait())
-    await asyncio.wait([serving, hurry], timeout=shutdown.patience, return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.wait([serving, hurry], timeout=shutdown.patience(), return_when=asyncio.FIRST_COMPLETED)
     hurry.cancel()
     backend.subscriptions.close(everything=True)
     with suppress(TimeoutError):

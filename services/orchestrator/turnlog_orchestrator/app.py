@@ -43,4 +43,4 @@ async def serve(shutdown: Shutdown) -> None:
             probes = serving_probes(database.ping, queue.declare, measure=partial(_measure_queue, queue))
             async with probes, retaining(database, queue), repeating(SWEEP_SECONDS, partial(sweep, dispatcher)):
                 await shutdown.wait()
-            await inbox.close(shutdown.patience, shutdown.hurry)
+            await inbox.close(shutdown.patience(), shutdown.hurry)

@@ -23,7 +23,8 @@ log = structlog.get_logger()
 
 @dataclass(slots=True)
 class _Entry:
-    turn_id: str
+    turn: tuple[str, datetime]
+    """Its id and start. The id alone comes again if a deleted conversation is made again with the same keys."""
     state: Conversation
     used_at: float = 0
     setup: TurnSetup | None = None
@@ -40,16 +41,16 @@ class Cache:
         entry = self._entries.get(conversation_id)
         return entry.state if entry else None
 
-    def _entry(self, state: Conversation, turn_id: str) -> _Entry:
-        entry = self._entries.get(state.id)
-        if entry is None or entry.turn_id != turn_id:
-            entry = self._entries[state.id] = _Entry(turn_id, state)
+    def _entry(self, state: Conversation, turn: Turn) -> _Entry:
+        entry, identity = self._entries.get(state.id), (turn.id, turn.started_at)
+        if entry is None or entry.turn != identity:
+            entry = self._entries[state.id] = _Entry(identity, state)
         entry.used_at = time.monotonic()
         return entry
 
     def remember(self, state: Conversation) -> None:
         if state.turn:
-            self._entry(state, state.turn.id).state = state
+            self._entry(state, state.turn).state = state
         else:
             self._entries.pop(state.id, None)
 
@@ -67,7 +68,7 @@ class Cache:
 
     async def setup(self, state: Conversation) -> TurnSetup:
         assert state.turn
-        entry = self._entry(state, state.turn.id)
+        entry = self._entry(state, state.turn)
         if entry.setup is None:
             definition = await self._definition(state.turn)
             entry.setup = TurnSetup(definition, await recall(StoredTurns(self._database, state), state, definition))

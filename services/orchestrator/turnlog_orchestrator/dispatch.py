@@ -2,26 +2,26 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import partial
 
 import msgspec
 import structlog
 
 from turnlog.bus import subjects
-from turnlog.bus.live.notices import announce
+from turnlog.bus.live.notices import BusNotices
 from turnlog.bus.messages import ClaimAnswer, ClaimRequest, Nudge, Result
 from turnlog.bus.queue.consumer import Delivery
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain.calls import CallKey
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import NotFound, TurnlogError, Unavailable
-from turnlog.engine.commands import Advance, Command, Fail
-from turnlog.engine.decide import granted_attempt
+from turnlog.engine.claims import granted_attempt
+from turnlog.engine.commands import Advance, Batch, Fail, Report
 from turnlog.engine.jobs import job_for
 from turnlog.engine.pending import newly_pending
 from turnlog.store.database import Database
 from turnlog.store.log import Log
 from turnlog.store.read import reload
+from turnlog_orchestrator.batches import Batches, TurnBatch
 from turnlog_orchestrator.cache import Cache
 
 log = structlog.get_logger()
@@ -31,7 +31,8 @@ _decode = msgspec.json.Decoder(Nudge | Result).decode
 class Dispatcher:
     def __init__(self, database: Database, queue: Queue) -> None:
         self.database, self.queue, self.cache = database, queue, Cache(database)
-        self._log = Log(database, partial(announce, queue), self.cache.setup)
+        self._log = Log(database, BusNotices(queue), self.cache.setup)
+        self.submit = Batches(self._apply).submit
 
     async def _queue_jobs(self, state: Conversation, calls: Iterable[CallKey], recovered: bool) -> None:
         for call in calls:
@@ -47,28 +48,26 @@ class Dispatcher:
         with suppress(NotFound):
             self.cache.remember((await self._log.execute(conversation_id, failure)).state)
 
-    async def apply(
-        self, conversation_id: str, turn_id: str, command: Command, at_least: int, also: Collection[CallKey] = ()
-    ) -> Conversation | None:
-        """Queues the calls that the command makes pending, and those in `also`. Only an outage raises."""
-        async with self._log.lock(conversation_id):
-            try:
-                guess = self.cache.state(conversation_id)
-                if guess and guess.version < at_least:
-                    guess = await reload(self.database, conversation_id, guess)
-                change = await self._log.execute(conversation_id, command, guess)
-                state = change.state
-                self.cache.remember(state)
-                same_turn = state.turn and state.turn.id == turn_id
-                await self._queue_jobs(state, newly_pending(change, also if same_turn else ()), recovered=False)
-                return state
-            except Unavailable:
-                raise
-            except NotFound:
-                return None
-            except Exception as error:
-                await self._fail(conversation_id, turn_id, error)
-                return None
+    async def _apply(self, batch: TurnBatch) -> Conversation | None:
+        """Records the commands' events, and queues the calls that follow. Only an outage raises."""
+        conversation_id = batch.conversation_id
+        # Results first: a claim on a call would supersede a result that has come with it.
+        commands = sorted(batch.commands, key=lambda command: not isinstance(command, Report))
+        try:
+            guess = self.cache.state(conversation_id)
+            if guess and guess.version < batch.at_least:
+                guess = await reload(self.database, conversation_id, guess)
+            change = await self._log.execute(conversation_id, Batch(tuple(commands)), guess)
+            self.cache.remember(change.state)
+            await self._queue_jobs(change.state, newly_pending(change, batch.also_queue), recovered=False)
+            return change.state
+        except Unavailable:
+            raise
+        except NotFound:
+            return None
+        except Exception as error:
+            await self._fail(conversation_id, batch.turn_id, error)
+            return None
 
     async def requeue(self, state: Conversation, calls: Collection[CallKey]) -> None:
         assert state.turn
@@ -96,13 +95,13 @@ class Dispatcher:
             log.warning("message.unreadable", subject=delivery.subject)
             return
         if isinstance(message, Result):
-            await self.apply(message.conversation_id, subject.turn_id, message.report, message.version)
+            await self.submit(message.conversation_id, subject.turn_id, [message.report], message.version)
         else:
             # If this was seen before, its jobs may have run. The sweeper can tell.
             calls = () if delivery.maybe_seen else message.calls
-            await self.apply(message.conversation_id, subject.turn_id, Advance(), message.version, calls)
+            await self.submit(message.conversation_id, subject.turn_id, [Advance()], message.version, calls)
 
     async def on_claim(self, request: ClaimRequest) -> ClaimAnswer:
-        claim = request.claim
-        state = await self.apply(request.conversation_id, claim.turn_id, claim, 0)
-        return ClaimAnswer(granted_attempt(state, claim) if state else None)
+        claims = request.claims
+        state = await self.submit(request.conversation_id, claims[0].turn_id, claims)
+        return ClaimAnswer(tuple(granted_attempt(state, claim) if state else None for claim in claims))

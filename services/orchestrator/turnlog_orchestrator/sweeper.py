@@ -1,5 +1,6 @@
 """Fires timers, and queues again whatever NATS or a crash has lost."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from turnlog.store.queries.activity import due, versions
 from turnlog_orchestrator.dispatch import Dispatcher
 
 SWEEP_SECONDS = 1.0
+_AT_ONCE = 100
 QUIET = timedelta(seconds=2)
 log = structlog.get_logger()
 
@@ -36,17 +38,24 @@ def _going_on(conversation_id: str) -> Iterator[None]:
             raise
 
 
+async def _advance(dispatcher: Dispatcher, state: Conversation) -> None:
+    assert state.turn
+    with _going_on(state.id):
+        await dispatcher.submit(state.id, state.turn.id, [Advance()], state.version)
+
+
 async def _fire_timers(dispatcher: Dispatcher, now: datetime) -> list[Conversation]:
     """Needs no NATS, so deadlines hold without it. Returns the quiet conversations that had no timer due."""
-    quiet = []
+    quiet: list[Conversation] = []
+    overdue: list[Conversation] = []
     for conversation_id, version in (await due(dispatcher.database, now, now - QUIET)).items():
         with _going_on(conversation_id):
             state = await dispatcher.current(conversation_id, version)
             if state and state.turn and state.version == version:
-                if state.turn.next_timer <= now:
-                    await dispatcher.apply(state.id, state.turn.id, Advance(), version)
-                else:
-                    quiet.append(state)
+                (overdue if state.turn.next_timer <= now else quiet).append(state)
+    # Many at once, since each waits a moment for the text of its calls in flight.
+    for start in range(0, len(overdue), _AT_ONCE):
+        await asyncio.gather(*(_advance(dispatcher, state) for state in overdue[start : start + _AT_ONCE]))
     return quiet
 
 
@@ -61,7 +70,7 @@ async def _mend(dispatcher: Dispatcher, state: Conversation, queued: set[Queued]
         log.warning("jobs.requeued", conversation=state.id, turn=turn.id, count=len(lost))
         await dispatcher.requeue(state, lost)
     if turn.needs_advance and (turn.routed or not calls):
-        await dispatcher.apply(state.id, turn.id, Advance(), state.version)
+        await _advance(dispatcher, state)
 
 
 async def sweep(dispatcher: Dispatcher) -> None:

@@ -10,9 +10,8 @@ from turnlog.domain.errors import Conflict, Forbidden
 from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.outcomes import Failure, Reply
 from turnlog.domain.places import WHOLE_FLOW
+from turnlog.engine.claims import MAX_ATTEMPTS
 from turnlog.engine.commands import Advance, Cancel, Claim
-from turnlog.engine.decide import MAX_ATTEMPTS
-from turnlog.engine.retries import retry_delay
 
 PAY = ToolCall("c1", "pay", "{}", use="tools:pay", checked={"amount": 60})
 BUSY = Failure("model.rate_limited", "Slow down.", retryable=True)
@@ -69,7 +68,8 @@ def test_an_interrupt_is_one_append():
 def test_backoff_doubles_and_ends():
     history, delays = given("a", retries=3), []
     while history.turn:
-        delays.append(retry_delay(history.turn.steps["a@0"]))
+        retry = history.turn.steps["a@0"].tries.retry
+        delays.append((retry.next_at - history.now).total_seconds() if retry else 0)
         told = history.when(history.report(BUSY))
     assert (delays, told) == ([0, 0.5, 1, 2], ["model.failed", "step.failed", "turn.failed"])
 

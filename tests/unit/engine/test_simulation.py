@@ -68,7 +68,7 @@ class World:
         if isinstance(call, ToolKey):
             return ToolResult(f"result {rng.random()}", is_error=rng.random() < 0.2)
         if rng.random() < 0.1:
-            return Failure("model.down", "Down.", retryable=rng.random() < 0.8, text="part")
+            return Failure("model.down", "Down.", rng.random() < 0.8, text="part", outage=rng.random() < 0.5)
         if agent in ("handy", "closer") and rng.random() < 0.7:
             return Reply("Let me see.", tuple(self._tool_call(number) for number in range(rng.randint(1, 3))))
         text = {"_router": rng.choice(["one", "two", "?"]), "judge": rng.choice(['{"ok": true}', "{}", "{}", "no"])}
@@ -107,27 +107,29 @@ class World:
             decision = ApprovalDecided(rng.choice(turn.open_waits).request.approval_id, rng.random() < 0.8)
             self.network.append(Decide(turn.id, decision))
         if turn and rng.random() < 0.03:
-            self.network += [Cancel(turn.id, partial=dict.fromkeys(turn.steps, "so far")), Rename(str(rng.random()))]
+            self.network += [Cancel(turn.id), Rename(str(rng.random()))]
         self._apply(history.start_turn(interrupt=rng.random() < 0.02))
 
     def _apply(self, command):
         before = len(self.history.records)
         calls_before = self.history.pending
         with suppress(TurnlogError):
-            if self.history.when(command) and isinstance(command, Report):
+            if self.history.when(command, dict.fromkeys(calls_before, "so far")) and isinstance(command, Report):
                 self.recorded[command.turn_id, command.call] += 1
-            self._check_shortcuts(calls_before)
+            self._check_shortcuts(command, calls_before)
         self.timeline += self.history.records[before:]
 
-    def _check_shortcuts(self, calls_before):
+    def _check_shortcuts(self, command, calls_before):
         """The engine looks only at what has changed. A look at everything must find nothing more."""
         history = self.history
         change = history.last_change
         if any(isinstance(record.event, TurnAccepted) for record in change.records):
             calls_before = []
         assert set(newly_pending(change)) == set(history.pending) - set(calls_before)
-        if change.records and history.turn and not history.turn.needs_advance and isinstance(change.command, Report):
-            whole_walk = replace(history.state, turn=replace(history.turn, needs_advance=True))
+        if history.turn and history.turn.routed and not history.turn.decided:
+            assert history.turn.awaits_calls == bool(history.pending)
+        if change.records and history.turn and not history.turn.needs_advance and isinstance(command, Report | Advance):
+            whole_walk = replace(history.state, turn=replace(history.turn, needs_advance=True, decided=()))
             assert decide(ID, whole_walk, Advance(), history.now, history.setup).records == []
 
     def run(self):

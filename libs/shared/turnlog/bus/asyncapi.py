@@ -11,7 +11,7 @@ from faststream.specification import AsyncAPI
 from pydantic import BaseModel
 
 from turnlog.bus import subjects
-from turnlog.bus.messages import Control, Live, Nudge, Presence, Result
+from turnlog.bus.messages import Control, Holding, Live, Nudge, Presence, Result, WhoHolds
 from turnlog.bus.queue.work_queue import BUCKET, STREAM
 from turnlog.bus.request_reply import REQUEST_KINDS
 from turnlog.domain.codec import Json
@@ -22,8 +22,8 @@ _ABOUT = (
     "What turnlog's services send each other. These messages are internal: applications use the HTTP API. "
     f"Subjects under `{subjects.QUEUED}` are in the JetStream work queue `{STREAM}`, which holds one message for each "
     f"subject. There, a message too large for the server is `@` and the name of an object in the bucket `{BUCKET}`. "
-    "All other messages are core NATS, and may be lost. In a subject, `lane` is `jobs`, or `bulk` for an owner with "
-    "many running turns; `agent` may be `_router`; `key` is a hash of the call's name; and `version` is the log's."
+    "All other messages are core NATS, and may be lost. In a subject, `lane` is `jobs`, or `bulk` for a flood of "
+    "turns or calls; `agent` may be `_router`; `key` is a hash of the call's name; and `version` is the log's."
 )
 
 
@@ -45,6 +45,8 @@ def _declarations() -> NatsBroker:
     declare("live", live, Live, "To a conversation's open streams: workers' text, and changes to its log.")
     declare("control", subjects.CONTROL, Control, "From gateways, orchestrators and the CLI to all workers.")
     declare("presence", subjects.PRESENCE, Presence, "From each worker to all gateways, every few seconds.")
+    declare("holders", subjects.HOLDERS, WhoHolds, "From a worker to all workers, before it claims a call again.")
+    declare("holders.answers", "_INBOX.{connectionId}.{requestId}", Holding, "From the worker that holds the call.")
     for kind in REQUEST_KINDS:
         name = kind.subject.removeprefix("turnlog.")
         declare(name, kind.subject, kind.request, f"A request to one orchestrator. {kind.description}")

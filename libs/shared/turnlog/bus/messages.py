@@ -27,15 +27,29 @@ class Result(Value, frozen=True, tag="result"):
 
 
 class ClaimRequest(Value, frozen=True):
-    """A worker asks whether a call is still wanted."""
+    """A worker asks whether calls of one turn are still wanted."""
 
     conversation_id: str
-    claim: Claim
+    claims: tuple[Claim, ...]
 
 
 class ClaimAnswer(Value, frozen=True):
-    attempt: int | None = None
-    """None if the call must not run."""
+    attempts: tuple[int | None, ...]
+    """For each claim; None if its call must not run."""
+
+
+class WhoHolds(Value, frozen=True):
+    """A worker has a copy of a job that another may be running."""
+
+    turn_id: str
+    call: CallKey
+    attempt: int
+
+
+class Holding(Value, frozen=True):
+    """Only a worker that holds the call answers."""
+
+    reported: bool = False
 
 
 class Appended(Value, frozen=True, tag="appended", array_like=True):

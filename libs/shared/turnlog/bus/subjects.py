@@ -6,13 +6,16 @@ Queued subjects all have one shape: turnlog.queue.KIND.WORKFLOW.AGENT.CONVERSATI
 import hashlib
 from typing import NamedTuple
 
-from turnlog.domain.calls import CallKey
+from turnlog.domain.calls import CallKey, RouterKey, ToolKey
 from turnlog.domain.conversations import Conversation
+from turnlog.domain.turns import Turn
 
 QUEUED = "turnlog.queue.>"
 CLAIMS = "turnlog.claims"
 CONTROL = "turnlog.control"
+HOLDERS = "turnlog.holders"
 PRESENCE = "turnlog.presence"
+BULK_FROM_SIBLINGS = 16
 
 
 class Queued(NamedTuple):
@@ -40,6 +43,7 @@ class Lane(NamedTuple):
 
     consumer: str
     subject: str
+    is_bulk: bool = False
 
 
 INBOX = Lane("orchestrators", str(Queued("inbox")))
@@ -47,16 +51,30 @@ INBOX = Lane("orchestrators", str(Queued("inbox")))
 
 def agent_lanes(workflow: str, agent: str) -> list[Lane]:
     """Workers take from lanes in turn, so a flood in `bulk` does not hold up `jobs`."""
-    return [Lane(f"{workflow}~{agent}~{kind}", str(Queued(kind, workflow, agent))) for kind in ("jobs", "bulk")]
+    return [
+        Lane(f"{workflow}~{agent}~{kind}", str(Queued(kind, workflow, agent)), is_bulk=kind == "bulk")
+        for kind in ("jobs", "bulk")
+    ]
 
 
 def _key(call: CallKey) -> str:
-    return hashlib.blake2s(str(call).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2s(f"{call} {call.stamp}".encode(), digest_size=8).hexdigest()
+
+
+def _is_bulk(turn: Turn, call: CallKey) -> bool:
+    """Its owner has many turns running, or it has many siblings."""
+    if turn.accepted.bulk or isinstance(call, RouterKey):
+        return turn.accepted.bulk
+    place = turn.steps[call.step_id].place
+    earlier_siblings = sum(place.path[level] for level in place.branch_levels)
+    if isinstance(call, ToolKey):
+        earlier_siblings += call.position
+    return earlier_siblings >= BULK_FROM_SIBLINGS
 
 
 def job(state: Conversation, call: CallKey) -> Queued:
     assert state.turn
-    kind = "bulk" if state.turn.accepted.bulk else "jobs"
+    kind = "bulk" if _is_bulk(state.turn, call) else "jobs"
     return Queued(kind, state.workflow, state.turn.agent_of(call), state.id, state.turn.id, _key(call))
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Collection
 
+import msgspec
+
 from turnlog.context.memory import Output
 from turnlog.context.router_prompt import router_prompt
 from turnlog.context.step_prompt import StepPrompt
 from turnlog.context.turn_setup import TurnSetup
-from turnlog.domain.calls import ToolKey
+from turnlog.domain.calls import ToolKey, stamp_of
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.ids import derived_id
 from turnlog.domain.jobs import McpServer, ModelCall, ToolRun
+from turnlog.domain.messages import ToolCall
 from turnlog.domain.steps import Step
 from turnlog.domain.turns import Turn
 from turnlog.tool import ToolContext
@@ -56,6 +59,14 @@ def model_call(setup: TurnSetup, state: Conversation, turn: Turn, step: Step) ->
     )
 
 
+def _idempotency_key(state: Conversation, turn: Turn, key: ToolKey, call: ToolCall) -> str:
+    if turn.accepted.key_rule == 1:
+        return derived_id(state.id, turn.id, str(key))
+    # Ids and places come again after a restore, or after a deletion if the requests repeat their own keys.
+    arguments = msgspec.json.encode(call.checked, order="sorted").decode()
+    return derived_id(state.id, str(stamp_of(state.created_at)), turn.id, str(key), call.use, call.name, arguments)
+
+
 def tool_run(setup: TurnSetup, state: Conversation, turn: Turn, key: ToolKey) -> ToolRun:
     definition, step = setup.definition, turn.steps[key.step_id]
     agent, limits = definition.agents[step.agent], definition.limits
@@ -63,7 +74,7 @@ def tool_run(setup: TurnSetup, state: Conversation, turn: Turn, key: ToolKey) ->
     use = call.use or ""
     context = ToolContext(
         conversation_id=state.id,
-        idempotency_key=derived_id(state.id, turn.id, str(key)),
+        idempotency_key=_idempotency_key(state, turn, key, call),
         user=state.user,
         inputs=setup.inputs(turn),
         outputs={name: Output.of(done).value for name, done in turn.outputs(step.place).items()},

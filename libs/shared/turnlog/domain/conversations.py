@@ -131,7 +131,8 @@ def evolve(conversation_id: str, state: Conversation | None, record: e.Record) -
     if state is None:
         return _created(conversation_id, record), None
     if isinstance(event, e.ConversationRenamed):
-        return replace(state, version=record.version, title=event.title), None
+        renamed_in = replace(state.turn, last_event_at=at) if state.turn else None
+        return replace(state, version=record.version, title=event.title, turn=renamed_in), None
     if isinstance(event, e.ConversationForked):
         return replace(state, version=record.version, created_at=at, last_activity=at, one_shot=False), None
     turn = evolve_turn(state.turn, record)

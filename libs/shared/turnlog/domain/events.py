@@ -57,6 +57,23 @@ class TurnAccepted(Value, frozen=True, tag="turn.accepted"):
     """A W3C traceparent."""
     bulk: bool = False
     """Its owner had many turns running, so its jobs queue apart from everyone else's."""
+    key_rule: int = 1
+    """How its tools' idempotency keys are made. Rule 1 takes only the call's place; rule 2, what is called too."""
+
+
+class RouterFailed(Value, frozen=True, tag="router.failed"):
+    """The router's call is tried again. Its last failure is told by `turn.routed`."""
+
+    failure: Failure
+
+
+class RetryScheduled(Value, frozen=True, tag="retry.scheduled"):
+    """The model call that has just failed is made again. With no `step_id`, it is the router's."""
+
+    step_id: str | None
+    next_at: datetime
+    until: datetime | None = None
+    """The provider is down, and a worker goes on trying up to this time."""
 
 
 class TurnRouted(Value, frozen=True, tag="turn.routed"):
@@ -176,23 +193,28 @@ class TurnFailed(Value, frozen=True, tag="turn.failed"):
     code: str
     error: str
     agent: str | None = None
+    partial: dict[str, str] = {}
 
 
 class TurnCancelled(Value, frozen=True, tag="turn.cancelled"):
     reason: str
     partial: dict[str, str] = {}
-    """What each open step had written."""
 
 
 class TurnRejected(Value, frozen=True, tag="turn.rejected"):
     reason: str
+    partial: dict[str, str] = {}
 
 
-TurnEnded = TurnCompleted | TurnFailed | TurnCancelled | TurnRejected
+TurnStopped = TurnFailed | TurnCancelled | TurnRejected
+"""Their `partial` is what each running step had written, by its id."""
+TurnEnded = TurnCompleted | TurnStopped
 StepEvent = ModelReplied | ModelFailed | InputShortened | AnswerRefused | ToolReturned | StepCompleted | StepFailed
 ConversationEvent = ConversationCreated | ConversationRenamed | ConversationForked
 TurnEvent = (
     TurnAccepted
+    | RouterFailed
+    | RetryScheduled
     | TurnRouted
     | StepStarted
     | CallClaimed

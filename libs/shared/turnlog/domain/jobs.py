@@ -1,5 +1,7 @@
 """The two things that a worker can be asked to do. Each holds all that the worker needs."""
 
+from datetime import datetime
+
 from turnlog.domain.calls import CallKey
 from turnlog.domain.codec import Json
 from turnlog.domain.immutable import Value
@@ -58,6 +60,17 @@ class ToolRun(Value, frozen=True, tag="tool"):
 Work = ModelCall | ToolRun
 
 
+class Timing(Value, frozen=True):
+    not_before: datetime | None = None
+    wait_until: datetime | None = None
+    """The provider is down, and the worker goes on trying up to this time."""
+    may_wait: bool = False
+    """This first try may be left out if the provider is known to be down."""
+
+
+AT_ONCE = Timing()
+
+
 class Job(Value, frozen=True):
     """One model call or one tool call."""
 
@@ -69,8 +82,7 @@ class Job(Value, frozen=True):
     call: CallKey
     work: Work
     attempt: int = 0
-    delay: float = 0
-    """Seconds of backoff before the call."""
+    timing: Timing = AT_ONCE
     recovered: bool = False
     """The sweeper queued this because the first copy was lost."""
     trace: str | None = None

@@ -20,6 +20,8 @@ EMPTY = "model.empty"
 CUT_OFF = "model.cut_off"
 REFUSED = "model.refused"
 FILTERED = "model.content_filter"
+TOO_LARGE = "model.too_large"
+TOO_MANY_CALLS = "model.too_many_calls"
 CONTEXT_OVERFLOW = "model.context_overflow"
 """The prompt is trimmed and tried once more."""
 
@@ -27,4 +29,6 @@ RETRYABLE = frozenset(
     {UNREACHABLE, UNSUPPORTED_FIELD, RATE_LIMITED, SERVER_ERROR, IDLE_TIMEOUT, TIMEOUT, INCOMPLETE, BAD_RESPONSE, EMPTY}
 )
 """The same call may yet succeed."""
+OUTAGES = frozenset({UNREACHABLE, RATE_LIMITED, SERVER_ERROR, INCOMPLETE})
+"""Usually the provider's trouble, and not the request's."""
 CODES = frozenset(code for name, code in dict(globals()).items() if name.isupper() and isinstance(code, str))

@@ -41,6 +41,8 @@ class Failure(Value, frozen=True):
     provider: str | None = None
     model: str | None = None
     request: RequestSize | None = None
+    outage: bool = False
+    """The provider is down or overloaded, which waiting may mend."""
 
 
 class Replied(Value, frozen=True, tag="replied"):

@@ -6,7 +6,7 @@ from typing import Any, Literal, assert_never
 from msgspec.structs import replace
 
 from turnlog.domain import events as e
-from turnlog.domain.calls import ModelKey, ToolKey
+from turnlog.domain.calls import ModelKey, Stamp, ToolKey, stamp_of
 from turnlog.domain.immutable import FrozenMap, Value
 from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.model_errors import CONTEXT_OVERFLOW
@@ -19,12 +19,26 @@ Ref = int
 StepStatus = Literal["running", "completed", "failed", "cancelled"]
 
 
+class Tries(Value, frozen=True):
+    """The failures of a model call since the last reply, and what was decided about the latest."""
+
+    failures: tuple[Failure, ...] = ()
+    retry: e.RetryScheduled | None = None
+
+    def after(self, failure: Failure) -> "Tries":
+        return Tries((*self.failures, failure), self.retry)
+
+
+NO_TRIES = Tries()
+
+
 class Round(Value, frozen=True):
     """One reply of the model, and what came of it."""
 
     reply: Reply
     number: int
     """Its place among the step's model calls, from 1."""
+    stamp: Stamp
     positions: dict[str, int]
     """Where each tool call stands in the reply, by its id."""
     results: FrozenMap[str, tuple[ToolResult, Ref]] = FrozenMap()
@@ -50,8 +64,9 @@ class Step(Value, frozen=True):
     input: str | None = None
     status: StepStatus = "running"
     rounds: tuple[Round, ...] = ()
-    failures: tuple[Failure, ...] = ()
-    """Since the last reply."""
+    tries: Tries = NO_TRIES
+    stamp: Stamp = 0
+    """Of its latest event."""
     model_calls: tuple[Any, ...] = ()
     """Each Reply and Failure, in order."""
     overflowed: bool = False
@@ -66,7 +81,7 @@ class Step(Value, frozen=True):
 
     @property
     def next_model_key(self) -> ModelKey:
-        return ModelKey(self.id, len(self.model_calls))
+        return ModelKey(self.id, len(self.model_calls), self.stamp)
 
     @property
     def open_round(self) -> Round | None:
@@ -82,12 +97,12 @@ class Step(Value, frozen=True):
         return self.rounds[-1].reply.tool_calls[key.position]
 
     def tool_key(self, round_: Round, call: ToolCall) -> ToolKey:
-        return ToolKey(self.id, round_.number, round_.positions[call.id])
+        return ToolKey(self.id, round_.number, round_.positions[call.id], round_.stamp)
 
 
 def started_step(event: e.StepStarted, at: datetime) -> Step:
     place = Place(path_of(event.step_id), event.branch_levels)
-    return Step(event.step_id, event.agent, place, at, event.input)
+    return Step(event.step_id, event.agent, place, at, event.input, stamp=stamp_of(at))
 
 
 def _with_last_round(step: Step, **changes: object) -> Step:
@@ -109,14 +124,15 @@ def _completed(step: Step, event: e.StepCompleted, record: e.Record) -> Step:
 
 
 def evolve_step(step: Step, event: e.StepEvent, record: e.Record) -> Step:
+    step = replace(step, stamp=stamp_of(record.at))
     match event:
         case e.ModelReplied(reply=reply):
             positions = {call.id: position for position, call in enumerate(reply.tool_calls)}
-            rounds = (*step.rounds, Round(reply, len(step.model_calls) + 1, positions))
-            return _with_model_call(step, reply, rounds=rounds, failures=(), ref=record.version)
+            rounds = (*step.rounds, Round(reply, len(step.model_calls) + 1, step.stamp, positions))
+            return _with_model_call(step, reply, rounds=rounds, tries=NO_TRIES, ref=record.version)
         case e.ModelFailed(failure=failure):
             overflowed = step.overflowed or failure.code == CONTEXT_OVERFLOW
-            return _with_model_call(step, failure, failures=(*step.failures, failure), overflowed=overflowed)
+            return _with_model_call(step, failure, tries=step.tries.after(failure), overflowed=overflowed)
         case e.InputShortened():
             return replace(step, input=event.input)
         case e.AnswerRefused():

@@ -7,12 +7,12 @@ from typing import Literal, assert_never
 from msgspec.structs import replace
 
 from turnlog.domain import events as e
-from turnlog.domain.calls import ROUTER, CallKey, RouterKey, ToolKey
+from turnlog.domain.calls import ROUTER, CallKey, RouterKey, ToolKey, stamp_of
 from turnlog.domain.capacity import Capacity, learned
 from turnlog.domain.immutable import FrozenMap, Value
 from turnlog.domain.messages import ToolCall
 from turnlog.domain.places import Path, Place
-from turnlog.domain.steps import Ref, Step, evolve_step, started_step
+from turnlog.domain.steps import NO_TRIES, Ref, Step, Tries, evolve_step, started_step
 from turnlog.domain.usage import NO_USAGE, Usage
 
 TurnStatus = Literal["running", "waiting", "completed", "failed", "cancelled", "rejected"]
@@ -59,8 +59,12 @@ class Turn(Value, frozen=True):
     since: datetime
     """When its status last changed."""
     last_event_at: datetime
+    """Of its conversation. With the version, it tells this log from one that was restored or made again."""
     status: TurnStatus = "running"
     routed: e.TurnRouted | None = None
+    router_tries: Tries = NO_TRIES
+    outages: dict[str | None, datetime] = {}
+    """By provider that has failed and not answered since, when the wait for it ends."""
     steps: FrozenMap[str, Step] = FrozenMap()
     parts: FrozenMap[Path, FlowPart] = FrozenMap()
     conditions: FrozenMap[str, bool] = FrozenMap()
@@ -89,6 +93,14 @@ class Turn(Value, frozen=True):
         if self.next_expiry is None:
             return self.deadline
         return self.next_expiry if self.status == "waiting" else min(self.next_expiry, self.deadline)
+
+    @property
+    def router_key(self) -> RouterKey:
+        return RouterKey(len(self.router_tries.failures), stamp_of(self.started_at))
+
+    def tries(self, step_id: str | None) -> Tries:
+        """Of a step's model call, or of the router's."""
+        return self.router_tries if step_id is None else self.steps[step_id].tries
 
     def part(self, path: Path) -> FlowPart:
         return self.parts.get(path, _UNTOUCHED)
@@ -135,7 +147,19 @@ def _with_step_event(turn: Turn, event: e.StepEvent, record: e.Record) -> Turn:
     if isinstance(event, e.ModelReplied | e.ModelFailed):
         call = step.model_calls[-1]
         turn = replace(turn, usage=turn.usage + call.usage, capacities=learned(turn.capacities, [call]))
+    if turn.outages and isinstance(event, e.ModelReplied):
+        outages = {provider: until for provider, until in turn.outages.items() if provider != event.reply.provider}
+        turn = replace(turn, outages=outages)
     return replace(turn, steps=turn.steps.put(step.id, step))
+
+
+def _with_retry(turn: Turn, retry: e.RetryScheduled) -> Turn:
+    tries = replace(turn.tries(retry.step_id), retry=retry)
+    if retry.until:
+        turn = replace(turn, outages={**turn.outages, tries.failures[-1].provider: retry.until})
+    if retry.step_id is None:
+        return replace(turn, router_tries=tries)
+    return replace(turn, steps=turn.steps.put(retry.step_id, replace(turn.steps[retry.step_id], tries=tries)))
 
 
 def _with_wait(turn: Turn, request: e.ApprovalRequested) -> Turn:
@@ -157,7 +181,7 @@ def _with_decision(turn: Turn, decision: e.ApprovalDecided, at: datetime) -> Tur
 
 
 def _ended(turn: Turn, event: e.TurnEnded, record: e.Record) -> Turn:
-    partial = event.partial if isinstance(event, e.TurnCancelled) else {}
+    partial = event.partial if isinstance(event, e.TurnStopped) else {}
     for step in turn.steps.unordered_values():
         if step.status == "running":
             output = partial.get(step.id, step.output)
@@ -184,8 +208,13 @@ def evolve_turn(turn: Turn | None, record: e.Record) -> Turn:
     if isinstance(event, e.TurnEnded):
         return _ended(turn, event, record)
     match event:
+        case e.RouterFailed(failure=failure):
+            return replace(turn, router_tries=turn.router_tries.after(failure), usage=turn.usage + failure.usage)
+        case e.RetryScheduled():
+            return _with_retry(turn, event)
         case e.TurnRouted():
-            return replace(turn, routed=event, usage=turn.usage + event.usage)
+            outages = turn.outages if event.fallback else {}
+            return replace(turn, routed=event, usage=turn.usage + event.usage, outages=outages)
         case e.StepStarted():
             return _with_started(turn, started_step(event, at))
         case e.CallClaimed():

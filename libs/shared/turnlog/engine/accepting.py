@@ -28,9 +28,7 @@ def accept_turn(change: Change, start: StartTurn) -> None:
         error = f"The conversation is at version {state.version}, not {start.expected_version}. Read it again."
         raise Conflict("conversation.version_conflict", error, version=state.version)
     if state.turn:
-        seen = start.interrupted
-        partial = seen.partial if seen and seen.turn_id == state.turn.id else {}
-        change.add(e.TurnCancelled("A newer message interrupted the turn.", partial))
+        change.add(e.TurnCancelled("A newer message interrupted the turn."))
     choices = [start.route] if start.route else route_choices(definition, state)
     accepted = e.TurnAccepted(
         start.message,
@@ -45,5 +43,6 @@ def accept_turn(change: Change, start: StartTurn) -> None:
         fingerprint=start.fingerprint,
         trace=start.trace,
         bulk=start.bulk,
+        key_rule=2,
     )
     change.add(accepted, start.turn_id)

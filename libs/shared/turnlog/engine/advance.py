@@ -21,12 +21,11 @@ def _catch_up(change: Change, setup: TurnSetup) -> None:
         ModelStep(change, setup, step_id).finish_if_due()
 
 
-def advance(change: Change, setup: TurnSetup, changed: Place | None = None) -> None:
-    """`changed` is where this change has recorded an outcome."""
-    assert change.before and change.before.turn
+def advance(change: Change, setup: TurnSetup, behind: bool, changed: Place | None = None) -> None:
+    """With `behind`, a gateway's news has not been acted on yet. `changed` is where an outcome was just recorded."""
     definition = setup.definition
     expire_waits(change)
-    if change.before.turn.needs_advance or change.turn.needs_advance:
+    if behind or change.turn.needs_advance:
         _catch_up(change, setup)
         changed = WHOLE_FLOW
 

@@ -1,21 +1,30 @@
 """What one command does to a conversation."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
+from msgspec.structs import replace
+
+from turnlog.domain.calls import CallKey, ModelKey
 from turnlog.domain.conversations import Conversation, evolve
-from turnlog.domain.events import ConversationEvent, Event, Record
+from turnlog.domain.events import ConversationEvent, Event, Record, TurnStopped
 from turnlog.domain.turns import Turn
-from turnlog.engine.commands import Command
 
 
 class Change:
     """The rules add events to it. Each is applied at once, so that the next rule sees its effect."""
 
-    def __init__(self, command: Command, before: Conversation | None, state: Conversation, now: datetime) -> None:
-        self.command, self.before, self.state, self.now = command, before, state, now
+    def __init__(
+        self, before: Conversation | None, state: Conversation, now: datetime, texts_so_far: Mapping[ModelKey, str]
+    ) -> None:
+        self.before, self.state, self.now, self._texts_so_far = before, state, now, texts_so_far
         self.records: list[Record] = []
         self.ended: Turn | None = None
         """The turn that these records ended."""
+        self.repeated: dict[CallKey, int] = {}
+        """The calls that these records took from one worker and gave to another, each with its new attempt."""
+        self.cut_short: list[ModelKey] = []
+        """The model calls that were in flight when these records ended their turn."""
 
     @property
     def turn(self) -> Turn:
@@ -26,7 +35,14 @@ class Change:
     def add(self, event: Event, turn_id: str | None = None) -> None:
         if turn_id is None and not isinstance(event, ConversationEvent):
             turn_id = self.turn.id
+        if isinstance(event, TurnStopped):
+            event = replace(event, partial=self._partial_texts())
         record = Record(self.state.version + 1, turn_id, self.now, event)
         self.state, ended = evolve(self.state.id, self.state, record)
         self.ended = ended or self.ended
         self.records.append(record)
+
+    def _partial_texts(self) -> dict[str, str]:
+        writing = [step for step in self.turn.steps.values() if step.status == "running" and not step.open_round]
+        self.cut_short = [step.next_model_key for step in writing]
+        return {call.step_id: self._texts_so_far[call] for call in self.cut_short if call in self._texts_so_far}

@@ -19,7 +19,6 @@ class Rename(Value, frozen=True):
 class Cancel(Value, frozen=True):
     turn_id: str
     reason: str = "The turn was cancelled."
-    partial: dict[str, str] = {}
 
 
 class StartTurn(Value, frozen=True):
@@ -32,8 +31,6 @@ class StartTurn(Value, frozen=True):
     expected: tuple[str | None, str | None] = (None, None)
     expected_version: int | None = None
     interrupt: bool = False
-    interrupted: Cancel | None = None
-    """The turn that the caller saw running, with what it had written."""
     fingerprint: str | None = None
     trace: str | None = None
     bulk: bool = False
@@ -73,4 +70,13 @@ class Fail(Value, frozen=True):
 
 FlowCommand = Advance | Claim | Report
 """Only an orchestrator gives these."""
-Command = Create | Rename | StartTurn | Cancel | Decide | Fail | FlowCommand
+SingleCommand = Create | Rename | StartTurn | Cancel | Decide | Fail | FlowCommand
+
+
+class Batch(Value, frozen=True):
+    """Decided in order, and recorded in one append."""
+
+    commands: tuple[FlowCommand, ...]
+
+
+Command = SingleCommand | Batch

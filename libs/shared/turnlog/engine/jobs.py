@@ -6,22 +6,32 @@ from turnlog.context.requests import model_call, router_call, tool_run
 from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain.calls import CallKey, ModelKey, RouterKey, ToolKey
 from turnlog.domain.conversations import Conversation
-from turnlog.domain.jobs import Job, Work
-from turnlog.engine.retries import retry_delay
+from turnlog.domain.jobs import AT_ONCE, Job, Timing, Work
+from turnlog.domain.steps import Tries
+from turnlog.domain.turns import Turn
+from turnlog.engine.retries import may_wait
+from turnlog.workflow.definition import ModelCaller
+
+
+def _timing(turn: Turn, tries: Tries, caller: ModelCaller) -> Timing:
+    if tries.retry is None:
+        return Timing(may_wait=may_wait(turn, caller))
+    return Timing(not_before=tries.retry.next_at, wait_until=tries.retry.until)
 
 
 def job_for(setup: TurnSetup, state: Conversation, call: CallKey, recovered: bool = False) -> Job:
-    turn, delay = state.turn, 0.0
+    turn, definition = state.turn, setup.definition
     assert turn
     work: Work
     match call:
         case RouterKey():
-            work = router_call(setup, turn)
+            work, timing = router_call(setup, turn), _timing(turn, turn.router_tries, definition.router)
         case ModelKey():
             step = turn.steps[call.step_id]
-            work, delay = model_call(setup, state, turn, step), retry_delay(step)
+            work = model_call(setup, state, turn, step)
+            timing = _timing(turn, step.tries, definition.agents[step.agent])
         case ToolKey():
-            work = tool_run(setup, state, turn, call)
+            work, timing = tool_run(setup, state, turn, call), AT_ONCE
         case _:
             assert_never(call)
     return Job(
@@ -33,7 +43,7 @@ def job_for(setup: TurnSetup, state: Conversation, call: CallKey, recovered: boo
         call=call,
         work=work,
         attempt=turn.attempt(call),
-        delay=delay,
+        timing=timing,
         recovered=recovered,
         trace=turn.accepted.trace,
     )

@@ -11,7 +11,7 @@ from turnlog.domain.places import Place, step_id_at
 from turnlog.domain.steps import Round, Step
 from turnlog.engine.change import Change
 from turnlog.engine.json_answers import WrongAnswer, checked_json
-from turnlog.engine.retries import may_retry
+from turnlog.engine.retries import final_error, next_try
 from turnlog.engine.tool_calls import screen_calls
 from turnlog.workflow.definition import Agent
 from turnlog.workflow.tool_names import finish_name
@@ -53,11 +53,14 @@ class ModelStep:
         self.finish_if_due()
 
     def on_failure(self, failure: Failure) -> None:
-        change = self._change
+        change, limits = self._change, self._setup.definition.limits
         change.add(e.ModelFailed(self._id, failure))
-        if not may_retry(self._step, self._agent):
-            change.add(e.StepFailed(self._id, failure.code, failure.error))
-        elif failure.code == CONTEXT_OVERFLOW:
+        retry = next_try(change.turn, self._id, self._step.tries, self._agent, limits, change.now)
+        if retry is None:
+            change.add(e.StepFailed(self._id, failure.code, final_error(failure, self._agent, limits)))
+            return
+        change.add(retry)
+        if failure.code == CONTEXT_OVERFLOW:
             shorter = StepPrompt(self._setup, change.state, change.turn, self._step).rendered_input()
             if shorter is not None and shorter != self._step.input:
                 change.add(e.InputShortened(self._id, shorter))

@@ -15,7 +15,7 @@ def is_pending(turn: Turn | None, call: CallKey) -> bool:
     if turn is None or turn.ended:
         return False
     if isinstance(call, RouterKey):
-        return turn.routed is None and turn.accepted.route is None
+        return turn.routed is None and turn.accepted.route is None and call == turn.router_key
     step = turn.steps.get(call.step_id)
     if step is None or step.status != "running":
         return False
@@ -24,7 +24,7 @@ def is_pending(turn: Turn | None, call: CallKey) -> bool:
         case ModelKey():
             return open_round is None and call == step.next_model_key
         case ToolKey():
-            if open_round is None or open_round.number != call.round:
+            if open_round is None or (open_round.number, open_round.stamp) != (call.round, call.stamp):
                 return False
             return step.tool_call(call).id not in open_round.results and not is_held(turn, call)
         case _:
@@ -42,9 +42,11 @@ def _awaited_by(turn: Turn, step: Step) -> Iterator[CallKey]:
 
 
 def pending(turn: Turn | None) -> list[CallKey]:
-    if is_pending(turn, RouterKey()):
-        return [RouterKey()]
-    return [call for step in turn.steps.values() for call in _awaited_by(turn, step)] if turn else []
+    if turn is None:
+        return []
+    if is_pending(turn, turn.router_key):
+        return [turn.router_key]
+    return [call for step in turn.steps.values() for call in _awaited_by(turn, step)]
 
 
 def has_pending(turn: Turn) -> bool:
@@ -54,8 +56,8 @@ def has_pending(turn: Turn) -> bool:
 def _opened_by(turn: Turn, event: e.Event) -> Iterator[CallKey]:
     """The calls that an event may have made pending, without a look at the turn's other steps."""
     match event:
-        case e.TurnAccepted():
-            yield RouterKey()
+        case e.TurnAccepted() | e.RouterFailed():
+            yield turn.router_key
         case e.ModelReplied():
             yield from _awaited_by(turn, turn.steps[event.step_id])
         case e.StepStarted() | e.ModelFailed() | e.ToolReturned():

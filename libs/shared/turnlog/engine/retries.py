@@ -1,28 +1,70 @@
 """Whether and when a failed model call is made again."""
 
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from turnlog.domain.events import RetryScheduled
 from turnlog.domain.model_errors import CONTEXT_OVERFLOW
-from turnlog.domain.steps import Step
-from turnlog.workflow.definition import Agent
+from turnlog.domain.outcomes import Failure
+from turnlog.domain.steps import Tries
+from turnlog.domain.turns import Turn
+from turnlog.workflow.definition import Limits, ModelCaller
 
 FIRST_BACKOFF = 0.5
 MAX_BACKOFF = 30
 MAX_RETRY_AFTER = 60
 _MOST_DOUBLINGS = 16
+_SAME_OUTAGE = timedelta(minutes=1)
+"""A failure this soon after a wait has run out gets no wait of its own."""
 
 
-def may_retry(step: Step, agent: Agent) -> bool:
-    last = step.failures[-1]
-    overflows = sum(failure.code == CONTEXT_OVERFLOW for failure in step.failures)
+def next_try(
+    turn: Turn, step_id: str | None, tries: Tries, caller: ModelCaller, limits: Limits, now: datetime
+) -> RetryScheduled | None:
+    """After the last of `tries.failures`. None if the call has failed for good."""
+    last = tries.failures[-1]
     if last.code == CONTEXT_OVERFLOW:
-        return overflows == 1
-    within_retries = len(step.failures) - overflows <= agent.retries
-    return last.retryable and within_retries and (last.retry_after or 0) <= MAX_RETRY_AFTER
+        is_first = [failure.code for failure in tries.failures].count(CONTEXT_OVERFLOW) == 1
+        return RetryScheduled(step_id, now) if is_first and step_id else None  # The router's prompt cannot shrink.
+    if not last.retryable:
+        return None
+    asked_wait = timedelta(seconds=min(last.retry_after or 0, limits.provider_wait + MAX_RETRY_AFTER + 1))
+    next_at = now + max(_backoff(tries.failures), asked_wait)
+    if last.outage and caller.waits_for_provider:
+        until = _end_of_wait(turn, tries, limits, now)
+        return RetryScheduled(step_id, min(next_at, until), until) if now + asked_wait < until else None
+    counted = [failure for failure in tries.failures if _uses_a_retry(failure, caller)]
+    if len(counted) > caller.retries or asked_wait.total_seconds() > MAX_RETRY_AFTER:
+        return None
+    return RetryScheduled(step_id, next_at)
 
 
-def retry_delay(step: Step) -> float:
-    """Seconds to wait before the step's next model call."""
-    if not step.failures or step.failures[-1].code == CONTEXT_OVERFLOW:
-        return 0
-    doublings = min(len(step.failures) - 1, _MOST_DOUBLINGS)
-    backoff = min(FIRST_BACKOFF * 2.0**doublings, MAX_BACKOFF)
-    return max(backoff, step.failures[-1].retry_after or 0)
+def final_error(failure: Failure, caller: ModelCaller, limits: Limits) -> str:
+    if failure.outage and caller.waits_for_provider:
+        return f"{failure.error} A turn waits up to {limits.provider_wait:g} s for a provider (limits.provider_wait)."
+    return failure.error
+
+
+def may_wait(turn: Turn, caller: ModelCaller) -> bool:
+    """Whether an outage would now lead to a wait, rather than use up a retry or end the call."""
+    has_run_out = any(until <= turn.last_event_at for until in turn.outages.values())
+    return caller.waits_for_provider and not has_run_out
+
+
+def _uses_a_retry(failure: Failure, caller: ModelCaller) -> bool:
+    return failure.code != CONTEXT_OVERFLOW and not (failure.outage and caller.waits_for_provider)
+
+
+def _backoff(failures: Sequence[Failure]) -> timedelta:
+    doublings = min(len(failures) - 1, _MOST_DOUBLINGS)
+    return timedelta(seconds=min(FIRST_BACKOFF * 2**doublings, MAX_BACKOFF))
+
+
+def _end_of_wait(turn: Turn, tries: Tries, limits: Limits, now: datetime) -> datetime:
+    """All of a turn's calls that meet one outage share one wait."""
+    if tries.retry and tries.retry.until:
+        return tries.retry.until
+    known = turn.outages.get(tries.failures[-1].provider)
+    if known and now < known + _SAME_OUTAGE:
+        return known
+    return now + timedelta(seconds=limits.provider_wait)

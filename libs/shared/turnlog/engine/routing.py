@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from turnlog.context.router_prompt import routes_on_offer
 from turnlog.domain.conversations import Conversation
-from turnlog.domain.events import TurnRouted
+from turnlog.domain.events import RouterFailed, TurnRouted
 from turnlog.domain.outcomes import ModelOutcome, Replied
-from turnlog.domain.turns import Turn
 from turnlog.domain.usage import NO_USAGE, Usage
+from turnlog.engine.change import Change
+from turnlog.engine.retries import final_error, next_try
 from turnlog.workflow.definition import Definition
 from turnlog.workflow.steps import agents_in
 
@@ -61,14 +62,23 @@ def routed(definition: Definition, name: str, fallback: str | None = None, usage
     return TurnRouted(name, agents, definition.result_agent(route), route.produces, fallback, usage)
 
 
-def routed_by(outcome: ModelOutcome, definition: Definition, turn: Turn) -> TurnRouted:
-    choices = routes_on_offer(definition, turn)
+def _fall_back(change: Change, definition: Definition, why: str, usage: Usage) -> None:
+    choices, fallback = routes_on_offer(definition, change.turn), definition.router.fallback
+    change.add(routed(definition, fallback if fallback and fallback in choices else choices[0], why, usage))
+
+
+def on_router_outcome(change: Change, definition: Definition, outcome: ModelOutcome) -> None:
+    turn, router, limits = change.turn, definition.router, definition.limits
     if isinstance(outcome, Replied):
         text, usage = outcome.reply.text, outcome.reply.usage
-        if name := read_route(text, choices):
-            return routed(definition, name, usage=usage)
-        why = f"The router's answer names no route: {text[-200:]!r}"
+        if name := read_route(text, routes_on_offer(definition, turn)):
+            change.add(routed(definition, name, usage=usage))
+        else:
+            _fall_back(change, definition, f"The router's answer names no route: {text[-200:]!r}", usage)
+        return
+    failure = outcome.failure
+    if retry := next_try(turn, None, turn.router_tries.after(failure), router, limits, change.now):
+        change.add(RouterFailed(failure))
+        change.add(retry)
     else:
-        why, usage = f"The router failed: {outcome.failure.error}", outcome.failure.usage
-    fallback = definition.router.fallback
-    return routed(definition, fallback if fallback and fallback in choices else choices[0], why, usage)
+        _fall_back(change, definition, f"The router failed: {final_error(failure, router, limits)}", failure.usage)

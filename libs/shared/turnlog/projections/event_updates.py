@@ -44,6 +44,11 @@ def updates_for(conversation_id: str, turn: Turn, record: e.Record) -> Iterator[
         case e.TurnRouted():
             fell_back, usage = event.fallback is not None, u.Tokens.of(event.usage)
             yield u.RouteChosen(event.route, event.agents, event.result_agent, event.produces, fell_back, usage, at)
+        case e.RetryScheduled(step_id=step_id):
+            agent = turn.steps[step_id].agent if step_id else None
+            failures = turn.tries(step_id).failures
+            code, error, attempt = failures[-1].code, failures[-1].error, len(failures) + 1
+            yield u.Retrying(agent, step_id, code, error, attempt, event.next_at, event.until, at)
         case e.StepStarted():
             yield u.AgentStart(event.agent, event.step_id, "running", _progress_percent(turn), event.final, at)
         case e.ModelReplied() if event.reply.tool_calls:

@@ -117,6 +117,19 @@ class AgentComplete(StepUpdate, frozen=True):
     at: datetime
 
 
+class Retrying(Update, frozen=True):
+    event = "retrying"
+    agent: str | None
+    step_id: str | None
+    """Both are None for the router's call."""
+    code: str
+    error: str
+    attempt: int
+    next_at: datetime
+    until: datetime | None
+    at: datetime
+
+
 class ApprovalUpdate(Update, frozen=True):
     approval: ApprovalView
 

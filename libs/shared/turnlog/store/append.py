@@ -35,7 +35,9 @@ def _statement(columns: tuple[str, ...], tables: tuple[str, ...]) -> Query:
     if "id" in columns:
         swap = insert(conversations).values(values).on_conflict_do_nothing().returning(c.id).cte("swap")
     else:
-        current = (c.id == bindparam("conversation"), c.version == bindparam("expected"))
+        # A log that was restored, or deleted and made again, can be at the same version with other events.
+        same_log = c.updated_at == func.coalesce(bindparam("expected_at", type_=c.updated_at.type), c.updated_at)
+        current = (c.id == bindparam("conversation"), c.version == bindparam("expected"), same_log)
         swap = conversations.update().where(*current).values(values).returning(c.id).cte("swap")
     # Every other write selects from the compare-and-set, so a writer that loses it writes nothing.
     writes = [put_rows(metadata.tables[name], swap).cte(f"put_{name}") for name in ("events", *tables)]
@@ -51,10 +53,10 @@ async def append(
     parameters |= {f"{table}_rows": list(rows.values()) for table, rows in projection.rows.items()}
     parameters["events_rows"] = [event_row(conversation_id, record) for record in records]
     statement = _statement(tuple(projection.head), tuple(projection.rows))
+    parameters["expected"] = before.version if before else None
+    parameters["expected_at"] = before.turn.last_event_at if before and before.turn else None
     try:
-        won = await database.fetch(
-            statement, conversation=conversation_id, expected=before and before.version, **parameters
-        )
+        won = await database.fetch(statement, conversation=conversation_id, **parameters)
     except asyncpg.UniqueViolationError:
         return None
     return projection if won else None

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, datetime
-from weakref import WeakValueDictionary
+from typing import Protocol
 
 from turnlog.context.turn_setup import TurnSetup
+from turnlog.domain.calls import ModelKey
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import TurnlogError, Unavailable
+from turnlog.domain.turns import Turn
 from turnlog.engine.change import Change
-from turnlog.engine.commands import Command, FlowCommand, StartTurn
+from turnlog.engine.commands import Batch, Command, FlowCommand, StartTurn
 from turnlog.engine.decide import decide
 from turnlog.store.append import append
 from turnlog.store.database import Database
@@ -19,19 +21,24 @@ from turnlog.store.read import corrupt, reload, turn_span
 OUTAGE_PATIENCE = 5.0
 
 
+class Notices(Protocol):
+    """The other processes, as a writer deals with them."""
+
+    async def announce(self, change: Change) -> None: ...
+
+    async def text_so_far(
+        self, conversation_id: str, turn: Turn, calls: Collection[ModelKey]
+    ) -> dict[ModelKey, str]: ...
+
+
 class Log:
     def __init__(
         self,
         database: Database,
-        notify: Callable[[Change], Awaitable[None]],
+        notices: Notices | None,
         setup_for: Callable[[Conversation], Awaitable[TurnSetup]] | None = None,
     ) -> None:
-        self.database, self._notify, self._setup_for = database, notify, setup_for
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-
-    def lock(self, conversation_id: str) -> asyncio.Lock:
-        """Lets one process queue its own writers. Correctness rests on the compare-and-set, not on this."""
-        return self._locks.get(conversation_id) or self._locks.setdefault(conversation_id, asyncio.Lock())
+        self.database, self._notices, self._setup_for = database, notices, setup_for
 
     async def execute(self, conversation_id: str, command: Command, guess: Conversation | None = None) -> Change:
         """`guess` is a state that may be out of date. If it is current, it saves the load."""
@@ -50,16 +57,17 @@ class Log:
         self, conversation_id: str, command: Command, guess: Conversation | None, in_doubt: bool
     ) -> Change:
         state, lost_at = guess, None
+        texts: dict[ModelKey, str] | None = None
         while True:
             fresh, guess = guess is None, None
             if fresh:
                 state = await reload(self.database, conversation_id, state)
             # After the load: a turn that this misses makes the compare-and-set fail.
             if state and await self._was_accepted(conversation_id, command, in_doubt):
-                return Change(command, state, state, datetime.now(UTC))
+                return Change(state, state, datetime.now(UTC), {})
             setup = await self._setup(state, command)
             try:
-                change = decide(conversation_id, state, command, datetime.now(UTC), setup)
+                change = decide(conversation_id, state, command, datetime.now(UTC), setup, texts)
             except TurnlogError:
                 if fresh:
                     raise
@@ -68,15 +76,21 @@ class Log:
                 if fresh:
                     return change
                 continue
+            if self._notices and texts is None and change.ended and change.cut_short:
+                # Asked only once, or a busy turn would always have moved on before its end is appended.
+                texts = await self._notices.text_so_far(conversation_id, change.ended, change.cut_short)
+                guess = state
+                continue
             if await append(self.database, conversation_id, state, change.records):
-                await self._notify(change)
+                if self._notices:
+                    await self._notices.announce(change)
                 return change
             if lost_at == change.records[0].version:
                 raise corrupt(conversation_id)
             lost_at = change.records[0].version
 
     async def _setup(self, state: Conversation | None, command: Command) -> TurnSetup | None:
-        if self._setup_for and isinstance(command, FlowCommand) and state and state.turn:
+        if self._setup_for and isinstance(command, FlowCommand | Batch) and state and state.turn:
             return await self._setup_for(state)
         return None
 

@@ -81,7 +81,7 @@ async def load(database: Database, conversation_id: str) -> Conversation | None:
 
 async def reload(database: Database, conversation_id: str, known: Conversation | None) -> Conversation | None:
     """Like `load`, but of an unfinished turn that is known up to some event, it reads only the later ones."""
-    if known and known.turn and known.turn.version == known.version:
+    if known and known.turn:
         rows = await database.fetch(_FROM_VERSION, id=conversation_id, version=known.version)
         # A log that was restored, or deleted and made again, can have another event at that version.
         if rows and rows[0]["at"] == known.turn.last_event_at and rows[-1]["version"] == rows[-1]["head"]:

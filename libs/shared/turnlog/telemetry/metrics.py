@@ -3,10 +3,9 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from turnlog.domain import events as e
-from turnlog.domain.calls import ROUTER, ToolKey
+from turnlog.domain.calls import ROUTER
 from turnlog.domain.usage import Usage
 from turnlog.engine.change import Change
-from turnlog.engine.commands import Claim
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 1800)
 _AGENT = ("workflow", "agent")
@@ -50,13 +49,13 @@ def count(change: Change) -> None:
             case e.ModelReplied():
                 _count_tokens(workflow, turn.steps[event.step_id].agent, event.reply.usage)
             case e.ModelFailed():
-                step = turn.steps[event.step_id]
-                _count_tokens(workflow, step.agent, event.failure.usage)
-                if step.status == "running":
-                    RETRIES.labels(workflow, step.agent, event.failure.code).inc()
+                _count_tokens(workflow, turn.steps[event.step_id].agent, event.failure.usage)
+            case e.RouterFailed():
+                _count_tokens(workflow, ROUTER, event.failure.usage)
+            case e.RetryScheduled(step_id=step_id):
+                agent = turn.steps[step_id].agent if step_id else ROUTER
+                RETRIES.labels(workflow, agent, turn.tries(step_id).failures[-1].code).inc()
             case e.AnswerRefused():
                 RETRIES.labels(workflow, turn.steps[event.step_id].agent, "step.invalid_output").inc()
-            case e.CallClaimed() if isinstance(claim := change.command, Claim):
-                # A tool call is claimed before its first attempt too.
-                if event.attempt > 1 or not isinstance(claim.call, ToolKey):
-                    RETRIES.labels(workflow, turn.agent_of(claim.call), "call.claimed").inc()
+    for call in change.repeated:
+        RETRIES.labels(workflow, turn.agent_of(call), "call.claimed").inc()

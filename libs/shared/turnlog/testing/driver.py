@@ -147,7 +147,8 @@ class Driver:
         try:
             for call in newly_pending(change, also):
                 job = _decode_job(codec.encode(job_for(setup, change.state, call)))
-                self._schedule(job.delay, partial(self._work, log, job))
+                delay = (job.timing.not_before or self.now) - self.now
+                self._schedule(delay.total_seconds(), partial(self._work, log, job))
         except Invalid as error:
             self._append(log.id, c.Fail(turn_id, error.code, error.error), None)
 

@@ -10,6 +10,7 @@ from turnlog.domain.codec import as_text
 from turnlog.domain.errors import TurnlogError
 from turnlog.domain.jobs import Job, ModelCall, ToolSpec
 from turnlog.domain.outcomes import Failed, Failure, ModelOutcome, Outcome, Replied, Reply, RequestSize, Returned
+from turnlog.domain.reply_limits import within_limits
 from turnlog.toolbox.toolbox import Toolbox
 
 AskModel = Callable[[ModelCall, Sequence[ToolSpec]], Awaitable[Reply | Failure]]
@@ -27,6 +28,8 @@ async def _call_model(workflow: str, call: ModelCall, toolbox: Toolbox, ask_mode
     except TurnlogError as error:
         return Failed(Failure(error.code, error.error, retryable=True))
     answer, size = await ask_model(call, tools), _size(call, tools)
+    if isinstance(answer, Reply):
+        answer = within_limits(answer)
     if isinstance(answer, Failure):
         return Failed(replace(answer, request=size))
     checked = tuple(toolbox.check(workflow, tools, tool_call) for tool_call in answer.tool_calls)

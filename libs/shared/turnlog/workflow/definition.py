@@ -44,7 +44,16 @@ class Tool(Part):
         return value
 
 
-class Agent(Part):
+class ModelCaller(Part):
+    retries: Count = 2
+    """Further tries after a failed call, and after an answer in the wrong form. If set, no outage is waited out."""
+
+    @property
+    def waits_for_provider(self) -> bool:
+        return "retries" not in self.model_fields_set
+
+
+class Agent(ModelCaller):
     instructions: str
     """The system message; a template."""
     input: str | None = None
@@ -64,8 +73,6 @@ class Agent(Part):
     model: str | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     max_tokens: Positive | None = None
-    retries: Count = 2
-    """Further tries after a failed call, and after an answer in the wrong form."""
     timeout: Seconds = 600
     """For one model call."""
     on_error: Literal["stop", "skip"] = "stop"
@@ -89,7 +96,7 @@ class Route(Part):
         return {"produces": "reply", **value} if isinstance(value, dict) and value.get("reply") is not None else value
 
 
-class Router(Part):
+class Router(ModelCaller):
     first: Names = []
     """The routes to choose from until a turn has completed with work done. Default: all."""
     one_shot: Names = []
@@ -112,6 +119,8 @@ class Limits(Part):
     tokens_per_turn: Positive | None = None
     turn_timeout: Seconds = 1800
     """The clock stops during approvals."""
+    provider_wait: Seconds = 300
+    """How long a turn waits for a provider that is down or over its rate limit."""
     tool_rounds: Positive = 10
     """Rounds of tool calls in one step."""
     tool_timeout: Seconds = 60

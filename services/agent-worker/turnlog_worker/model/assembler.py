@@ -7,6 +7,7 @@ import msgspec
 
 from turnlog.domain import model_errors
 from turnlog.domain.outcomes import Reply
+from turnlog.domain.reply_limits import MAX_REPLY_CHARS
 from turnlog.domain.usage import NO_USAGE
 from turnlog_worker.model import chunks, faults
 from turnlog_worker.model.answer_text import AnswerText
@@ -22,6 +23,7 @@ class Assembler:
     def __init__(self) -> None:
         self.progress = 0
         """Grows when the model writes something, and not with keep-alives."""
+        self._chars = 0
         self.finish: str | None = None
         self.done = False
         """The stream has said that nothing more will come."""
@@ -141,17 +143,24 @@ class Assembler:
             self.progress += 1
             if isinstance(content, str):
                 self._content.append(content)
+                self._chars += len(content)
             else:
                 self._content += [part.get("text") or "" for part in content if part.get("type") == "text"]
+                self._chars += len(str(content))
         if delta.tool_calls:
             self.progress += 1
             for fragment in delta.tool_calls:
                 self._calls.add(fragment)
+                self._chars += 1 + len(str((fragment.get("function") or {}).get("arguments") or ""))
         if delta.reasoning_content is not None or delta.reasoning or delta.reasoning_details or delta.extra_content:
             self.progress += self._reasoning.add(delta)
+            self._chars += len(str(delta.reasoning_content or delta.reasoning or ""))
         if delta.refusal:
             self.progress += 1
             self._refusal.append(delta.refusal)
+            self._chars += len(delta.refusal)
+        if self._chars > MAX_REPLY_CHARS:
+            self.fault = Fault(model_errors.TOO_LARGE)
 
     def _end(self, choice: chunks.Choice) -> bool:
         """Returns whether the choice holds an error."""

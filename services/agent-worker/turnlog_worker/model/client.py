@@ -11,6 +11,7 @@ from turnlog.domain import model_errors
 from turnlog.domain.codec import encode
 from turnlog.domain.jobs import ModelCall, ToolSpec
 from turnlog.domain.outcomes import Failure, Reply
+from turnlog.domain.reply_limits import MAX_REPLY_CHARS
 from turnlog_worker.model.assembler import Assembler
 from turnlog_worker.model.connection import NETWORK_ERRORS, ProviderConnection, fault_of
 from turnlog_worker.model.failures import explain, no_provider
@@ -44,19 +45,28 @@ class Models:
         for connection in self._connections.values():
             await connection.close()
 
-    async def call(self, call: ModelCall, tools: Sequence[ToolSpec], on_text: OnText) -> Reply | Failure:
-        """Raises only when cancelled, which closes the connection to the provider."""
+    def target(self, call: ModelCall) -> tuple[str | None, str | None]:
+        """The provider and model that the call goes to."""
         provider = self._providers.get(call.provider)
         if provider is None:
+            return None, None
+        return provider.name, call.model or (provider.router_model if call.router else provider.model)
+
+    async def call(
+        self, call: ModelCall, tools: Sequence[ToolSpec], on_text: OnText, on_begun: Callable[[], None] = lambda: None
+    ) -> Reply | Failure:
+        """`on_begun` is told of the model's first output. Raises only when cancelled, which closes the connection."""
+        provider, (_, model) = self._providers.get(call.provider), self.target(call)
+        if provider is None:
             return no_provider(call.provider, self._providers)
-        model = call.model or (provider.router_model if call.router else provider.model)
         if model is None:
             return explain(Fault(model_errors.NOT_SET), self._providers, provider, model, call.timeout)
 
         quirks, assembler = self._quirks[provider.name], Assembler()
         body = quirks.avoid(request_body(call, tools, provider, model))
         try:
-            broken = await self._stream(self._connections[provider.name], encode(body), call, assembler, on_text)
+            connection = self._connections[provider.name]
+            broken = await self._stream(connection, encode(body), call, assembler, on_text, on_begun)
             if text := assembler.close():
                 on_text(text)
             taken_ids = (earlier.id for message in call.messages for earlier in message.tool_calls)
@@ -77,11 +87,17 @@ class Models:
             if quirks.learn(body, result):
                 result = Fault(model_errors.UNSUPPORTED_FIELD, result.detail, result.status, retry_after=0)
             failure = explain(result, self._providers, provider, model, call.timeout)
-            outcome = replace(failure, text=assembler.text, usage=assembler.usage)
+            outcome = replace(failure, text=assembler.text[:MAX_REPLY_CHARS], usage=assembler.usage)
         return replace(outcome, provider=provider.name, model=model)
 
     async def _stream(
-        self, connection: ProviderConnection, body: bytes, call: ModelCall, assembler: Assembler, on_text: OnText
+        self,
+        connection: ProviderConnection,
+        body: bytes,
+        call: ModelCall,
+        assembler: Assembler,
+        on_text: OnText,
+        on_begun: Callable[[], None],
     ) -> Fault | None:
         """Returns what broke the response off, which does not matter if the answer was already whole."""
         scope = asyncio.timeout(None)
@@ -102,10 +118,12 @@ class Models:
                     while data := await stream.readany():
                         rest = on_text(text) if (text := assembler.feed(data)) else None
                         if assembler.progress != progress:
+                            if not progress:
+                                on_begun()
                             progress = assembler.progress
                             watchdog.feed()
                         if (size := size + len(data)) > _MOST_BYTES:
-                            return Fault(model_errors.BAD_RESPONSE, f"it is over {_MOST_BYTES >> 20} MiB")
+                            return Fault(model_errors.TOO_LARGE, f"its response is over {_MOST_BYTES >> 20} MiB")
                         if assembler.fault:
                             break
                         if assembler.done or assembler.finish:

@@ -70,11 +70,11 @@ def fault_of(error: Exception) -> Fault:
     detail = (root.strerror if isinstance(root, OSError) else None) or type(root).__name__
     for cause in causes:
         if isinstance(cause, aiohttp.ConnectionTimeoutError):
-            return Fault(model_errors.UNREACHABLE, "connecting timed out")
+            return Fault(model_errors.UNREACHABLE, "connecting timed out", outage=True)
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError):
-            return Fault(model_errors.UNREACHABLE, detail)
+            return Fault(model_errors.UNREACHABLE, detail, outage=True)
     broken = isinstance(error, NETWORK_ERRORS)
-    return Fault(model_errors.INCOMPLETE if broken else model_errors.BAD_RESPONSE, detail)
+    return Fault(model_errors.INCOMPLETE if broken else model_errors.BAD_RESPONSE, detail, outage=broken)
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from turnlog.domain import model_errors
 from turnlog.domain.model_errors import CONTEXT_OVERFLOW
 from turnlog.domain.outcomes import Failure
+from turnlog.domain.reply_limits import MAX_REPLY_CHARS
 from turnlog_worker.model.faults import Fault
 from turnlog_worker.model.providers import Provider, Providers, how_to_set_up, key_variable, setting
 
@@ -36,6 +37,8 @@ _SENTENCES = {
     CONTEXT_OVERFLOW: "The prompt is too long for {model}. Shorten the message, or use a model with a larger window.",
     model_errors.CUT_OFF: "The answer of {model} was cut off at its length limit, which counts reasoning too. "
     "Raise the agent's `max_tokens`, or ask for less.",
+    model_errors.TOO_LARGE: f"The reply of {{model}} went past the limit of {MAX_REPLY_CHARS:,} characters. "
+    "Set the agent's `max_tokens`, or ask for less.",
     model_errors.REFUSED: "{model} refused to answer. Rephrase the message.",
     model_errors.FILTERED: "The content filter of {provider} blocked the prompt or the answer. Rephrase the message.",
 }
@@ -57,8 +60,16 @@ def explain(fault: Fault, providers: Providers, provider: Provider, model: str |
     said = (f"HTTP {fault.status}" if fault.status else "", _shown(fault.detail, secrets))
     if detail := ": ".join(filter(None, said)):
         sentence = f"{sentence} ({detail})"
-    retryable = fault.code in model_errors.RETRYABLE
-    return Failure(fault.code, sentence, retryable, fault.retry_after if retryable else None)
+    is_mistake = fault.code == model_errors.UNREACHABLE and not providers.wait_for_connection
+    if is_mistake or fault.code not in model_errors.RETRYABLE:
+        return Failure(fault.code, sentence)
+    return Failure(fault.code, sentence, retryable=True, retry_after=fault.retry_after, outage=fault.outage)
+
+
+def failing_for_others(theirs: Failure) -> Failure:
+    """Without the provider's own words, which may quote another turn's prompt."""
+    sentence = f"{theirs.model!r} on {theirs.provider} is failing for other calls too ({theirs.code})."
+    return Failure(theirs.code, sentence, retryable=True, provider=theirs.provider, model=theirs.model, outage=True)
 
 
 def no_provider(name: str | None, providers: Providers) -> Failure:

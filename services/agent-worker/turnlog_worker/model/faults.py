@@ -14,6 +14,8 @@ class Fault:
     """The provider's own words, which may hold a key."""
     status: int | None = None
     retry_after: float | None = None
+    outage: bool = False
+    """Waiting may mend it."""
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -66,6 +68,7 @@ _STATUS_OF_TYPE = {
     400: _any_of("invalid.?(request|argument)", "bad.?request"),
 }
 _RETRY_HINT = re.compile(r"(?:retryDelay\W+|(?:try again|retry) in )(\d+(?:\.\d+)?)(m?)s")
+_NEVER_MENDED = (501, 505)
 _LONGEST_ERROR = 65_536
 
 
@@ -93,7 +96,9 @@ def of_error(status: int | None, body: bytes, retry_after: float | None = None) 
     evidence = f"{labels} {detail} {error.get('details')}"
     if retry_after is None and (hint := _RETRY_HINT.search(evidence)):
         retry_after = float(hint[1]) / (1000 if hint[2] else 1)
-    return Fault(_code(status or 500, evidence), detail, status, retry_after)
+    code = _code(status or 500, evidence)
+    is_outage = code in model_errors.OUTAGES and not _BAD_GENERATION.search(evidence) and status not in _NEVER_MENDED
+    return Fault(code, detail, status, retry_after, is_outage)
 
 
 def _innermost(value: object) -> dict[str, object]:

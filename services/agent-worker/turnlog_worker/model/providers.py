@@ -47,6 +47,8 @@ class Providers:
     configured: Mapping[str, Provider]
     default: str | None
     idle_timeout: float
+    wait_for_connection: bool = True
+    """False under `turnlog dev`, where a server that cannot be reached has more likely not been started."""
 
     @property
     def models(self) -> dict[str, str | None]:
@@ -66,7 +68,8 @@ class Providers:
             if name and name not in names:
                 raise _invalid(f"The provider {name!r} is named in the settings but not set up. {how_to_set_up(name)}")
         default = chosen or next(iter(names), None)
-        return cls({name: _provider(name, env, name == default) for name in names}, default, _idle_timeout(env))
+        configured = {name: _provider(name, env, name == default) for name in names}
+        return cls(configured, default, _idle_timeout(env), wait_for_connection=not env.get("TURNLOG_UNDER_DEV"))
 
 
 def setting(name: str, option: str) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from turnlog.domain import model_errors
-from turnlog.domain.codec import Json
+from turnlog.domain.codec import Json, encode
 from turnlog_worker.model.faults import Fault
 
 # A field of the request, and how a server complains of it.
@@ -19,12 +19,17 @@ _COMPLAINTS = {
 _RENAMED = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
+def _subject(body: Json, name: str) -> tuple[str, str, bytes]:
+    """What a complaint is about. A refused schema says nothing of other agents' schemas."""
+    return body["model"], name, encode(body[name]) if name == "response_format" else b""
+
+
 class Quirks:
     def __init__(self) -> None:
-        self._refused: dict[str, set[str]] = {}
+        self._refused: set[tuple[str, str, bytes]] = set()
 
     def avoid(self, body: Json) -> Json:
-        for name in self._refused.get(body["model"], set()) & body.keys():
+        for name in [name for name in _COMPLAINTS if name in body and _subject(body, name) in self._refused]:
             if name == "tools":
                 body["reasoning_effort"] = "none"
             elif name in _RENAMED:
@@ -37,7 +42,6 @@ class Quirks:
         """Returns whether the fault complains of a field that the next request will avoid."""
         if fault.code != model_errors.BAD_REQUEST:
             return False
-        names = {name for name, complaint in _COMPLAINTS.items() if name in body and complaint.search(fault.detail)}
-        if names:
-            self._refused.setdefault(body["model"], set()).update(names)
+        names = [name for name, complaint in _COMPLAINTS.items() if name in body and complaint.search(fault.detail)]
+        self._refused.update(_subject(body, name) for name in names)
         return bool(names)

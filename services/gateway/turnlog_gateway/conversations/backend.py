@@ -1,8 +1,6 @@
 """What the requests to one gateway share."""
 
-from functools import partial
-
-from turnlog.bus.live.notices import announce
+from turnlog.bus.live.notices import BusNotices
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.store.database import Database
 from turnlog.store.log import Log
@@ -16,7 +14,7 @@ from turnlog_gateway.streaming.subscriptions import Subscriptions
 class Backend:
     def __init__(self, database: Database, queue: Queue, settings: GatewaySettings) -> None:
         self.database, self.queue = database, queue
-        self.log = Log(database, partial(announce, queue))
+        self.log = Log(database, BusNotices(queue))
         self.subscriptions = Subscriptions(database, queue.bus)
         self.admission = Admission(database, settings)
         self.workflows = Workflows(database)

@@ -17,7 +17,6 @@ from turnlog.store.read import read_events, turn_records
 from turnlog.telemetry.tracing import begin_trace
 from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.conversations.requester import Requester
-from turnlog_gateway.conversations.turns import cancellation
 from turnlog_gateway.streaming.follower import TurnFollower
 
 
@@ -101,8 +100,6 @@ class Messages:
         try:
             if isinstance(state, Create):
                 state = (await backend.log.execute(conversation_id, state)).state
-            if start.interrupt and state.turn:
-                start = replace(start, interrupted=await cancellation(backend, state, state.turn.id))
             change = await backend.log.execute(conversation_id, start, state)
         except BaseException:
             backend.admission.withdraw(self._scope.owner)

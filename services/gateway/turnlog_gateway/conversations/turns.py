@@ -2,8 +2,6 @@
 
 from datetime import UTC, datetime
 
-from turnlog.bus.live.text_so_far import text_so_far
-from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import no_turn
 from turnlog.domain.events import Record
 from turnlog.domain.turns import Turn, fold_turns
@@ -20,13 +18,6 @@ from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId, Version
 from turnlog_gateway.conversations.requester import Requester
 from turnlog_gateway.streaming.follower import TurnFollower
-
-
-async def cancellation(backend: Backend, state: Conversation, turn_id: str) -> Cancel:
-    """With what the turn's running steps have written."""
-    if state.turn is None or state.turn.id != turn_id:
-        return Cancel(turn_id)
-    return Cancel(turn_id, partial=await text_so_far(backend.queue.bus, state.id, state.turn))
 
 
 def _view(conversation_id: str, turn: Turn) -> TurnView:
@@ -72,8 +63,7 @@ class Turns:
 
     async def cancel(self, conversation_id: str, turn_id: str) -> TurnView:
         state = await self._scope.load(self._database, conversation_id)
-        cancel = await cancellation(self._backend, state, turn_id)
-        change = await self._backend.log.execute(conversation_id, cancel, state)
+        change = await self._backend.log.execute(conversation_id, Cancel(turn_id), state)
         return _view(conversation_id, change.ended or await self._turn(conversation_id, turn_id))
 
     async def decide(self, conversation_id: str, turn_id: str, decision: Decision) -> TurnView:

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 
 from turnlog.bus import subjects
+from turnlog.bus.live.text_so_far import text_so_far
 from turnlog.bus.messages import Abort, Appended, Deleted, Nudge
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain import codec
-from turnlog.domain.events import ApprovalDecided, CallClaimed, TurnAccepted
+from turnlog.domain.calls import ModelKey
+from turnlog.domain.events import ApprovalDecided, TurnAccepted
 from turnlog.domain.turns import Turn
 from turnlog.engine.change import Change
-from turnlog.engine.commands import Claim
 from turnlog.engine.pending import newly_pending
 from turnlog.telemetry.metrics import count
 from turnlog.telemetry.tracing import trace_endings
@@ -21,7 +22,7 @@ def _left_calls(ended: Turn) -> bool:
     return ended.routed is None or any(step.status == "cancelled" for step in ended.steps.unordered_values())
 
 
-async def announce(queue: Queue, change: Change) -> None:
+async def _announce(queue: Queue, change: Change) -> None:
     bus, state, turn, ended = queue.bus, change.state, change.state.turn, change.ended
     notice = codec.encode(Appended(state.version, tuple(change.records)))
     if len(notice) > min(_INLINE_BYTES, bus.max_bytes):
@@ -30,14 +31,27 @@ async def announce(queue: Queue, change: Change) -> None:
     if ended and _left_calls(ended):
         await bus.send(subjects.CONTROL, Abort(ended.id))
         await queue.drop_turn(state.id, ended.id)
-    last = change.records[-1].event
-    if turn and isinstance(last, CallClaimed) and isinstance(change.command, Claim):
-        await bus.send(subjects.CONTROL, Abort(turn.id, change.command.call, last.attempt))
-    if turn and isinstance(last, TurnAccepted | ApprovalDecided):
+    if turn:
+        for call, attempt in change.repeated.items():
+            await bus.send(subjects.CONTROL, Abort(turn.id, call, attempt))
+    if turn and isinstance(change.records[-1].event, TurnAccepted | ApprovalDecided):
         nudge = Nudge(state.id, state.version, tuple(newly_pending(change)))
         await queue.offer(subjects.nudge(state.id, turn.id, state.version), nudge)
     count(change)
     trace_endings(change)
+
+
+class BusNotices:
+    """The log's `Notices`."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+
+    async def announce(self, change: Change) -> None:
+        await _announce(self._queue, change)
+
+    async def text_so_far(self, conversation_id: str, turn: Turn, calls: Collection[ModelKey]) -> dict[ModelKey, str]:
+        return await text_so_far(self._queue.bus, conversation_id, turn, calls)
 
 
 async def announce_deleted(queue: Queue, conversation_ids: Collection[str]) -> None:

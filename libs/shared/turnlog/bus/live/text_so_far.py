@@ -1,6 +1,7 @@
-"""What a turn's open steps have written. Only their workers hold it."""
+"""What model calls in flight have written. Only their workers hold it."""
 
 import asyncio
+from collections.abc import Collection
 from contextlib import suppress
 
 import msgspec
@@ -10,16 +11,14 @@ from turnlog.bus.connection import OUTAGES, Bus
 from turnlog.bus.messages import PIECE_CHARS, Live, Resend
 from turnlog.domain.calls import ModelKey
 from turnlog.domain.turns import Turn
-from turnlog.engine.pending import pending
 from turnlog.projections.turn_stream import LiveText
 
 _PATIENCE_SECONDS = 0.3
 _decoder = msgspec.json.Decoder(Live)
 
 
-async def text_so_far(bus: Bus, conversation_id: str, turn: Turn) -> dict[str, str]:
-    """By step, as far as workers answer within a moment."""
-    calls = [call for call in pending(turn) if isinstance(call, ModelKey)]
+async def text_so_far(bus: Bus, conversation_id: str, turn: Turn, calls: Collection[ModelKey]) -> dict[ModelKey, str]:
+    """As far as workers answer within a moment."""
     texts, awaited, complete = dict.fromkeys(calls, ""), set(calls), asyncio.Event()
 
     async def on_live(live: Live) -> None:
@@ -33,7 +32,7 @@ async def text_so_far(bus: Bus, conversation_id: str, turn: Turn) -> dict[str, s
             if not awaited:
                 complete.set()
 
-    if calls and bus.client.is_connected:
+    if bus.client.is_connected:
         with suppress(*OUTAGES):  # A time-out is one of them.
             subscription = await bus.listen(subjects.live(conversation_id), _decoder, on_live)
             try:
@@ -41,4 +40,4 @@ async def text_so_far(bus: Bus, conversation_id: str, turn: Turn) -> dict[str, s
                 await asyncio.wait_for(complete.wait(), _PATIENCE_SECONDS)
             finally:
                 await subscription.unsubscribe()
-    return {call.step_id: text for call, text in texts.items() if text}
+    return {call: text for call, text in texts.items() if text}

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 from nats.aio.msg import Msg
@@ -15,7 +16,12 @@ from turnlog.bus.subjects import Lane
 from turnlog.domain.errors import Unavailable
 
 HEARTBEAT_SECONDS = 1.0
+Resting = Callable[[], AbstractAsyncContextManager[None]]
 log = structlog.get_logger()
+
+
+class ForAnother(Exception):
+    """A handler raises this to hand its message back, for a process that is better placed."""
 
 
 class NotOurs(Exception):
@@ -28,12 +34,20 @@ class Delivery:
     data: bytes
     maybe_seen: bool
     """Someone may have begun or even finished this before."""
+    maybe_running: bool
+    """Someone may be at it even now."""
+    count: int
+    """How often it has been delivered."""
+    resting: Resting
+    """Inside this, the handler takes no slot, and a process that is stopping hands the message back at once."""
 
 
 @dataclass(slots=True)
 class _Lease:
     reply: str
     renewed_at: float
+    has_slot: bool = False
+    resting: bool = False
 
     @property
     def held(self) -> bool:
@@ -45,7 +59,10 @@ class Consumer:
         self._queue, self._bus, self._handler = queue, queue.bus, handler
         self._pulls = Pulls(queue.bus, slots, self._begin)
         self._leases: dict[asyncio.Task[None], _Lease] = {}
+        self._slots = asyncio.Semaphore(slots)
+        """Handlers that wake from a rest can be more than were asked for."""
         self._old_until = 0
+        self._reconnected = False
         self._ticker: asyncio.Task[None] | None = None
         self._declaring: asyncio.Task[None] | None = None
         self._closing = False
@@ -53,7 +70,7 @@ class Consumer:
 
     @property
     def running(self) -> int:
-        return len(self._leases)
+        return sum(lease.has_slot for lease in self._leases.values())
 
     async def serve(self, lanes: Iterable[Lane]) -> None:
         """Start on these lanes, beside those already served."""
@@ -68,6 +85,7 @@ class Consumer:
     def _redeclare(self) -> None:
         if self._declaring:
             self._declaring.cancel()
+        self._reconnected = True
         self._pulls.pause()
         self._declaring = asyncio.create_task(self._declare())
 
@@ -98,15 +116,49 @@ class Consumer:
         lease = _Lease(message.reply, time.monotonic())
         self._leases[asyncio.create_task(self._handle(message, lease))] = lease
 
+    def _leave_slot(self, lease: _Lease) -> None:
+        if lease.has_slot:
+            lease.has_slot = False
+            self._slots.release()
+
+    async def _enter_slot(self, lease: _Lease) -> None:
+        await self._slots.acquire()
+        lease.has_slot = True
+
+    @asynccontextmanager
+    async def _resting(self, lease: _Lease) -> AsyncIterator[None]:
+        if self._closing:
+            raise ForAnother
+        lease.resting = True
+        self._leave_slot(lease)
+        try:
+            await self._pulls.free_slot()
+            yield
+        finally:
+            self._pulls.take_slot()
+            lease.resting = False
+        await self._enter_slot(lease)
+
+    async def _delivery(self, message: Msg, lease: _Lease) -> Delivery | None:
+        count, sequence = map(int, message.reply.rsplit(".", 5)[1:3])
+        data = await self._queue.unpacked(message.data)
+        if data is None:
+            return None
+        is_old = sequence <= self._old_until
+        maybe_seen, maybe_running = count > 1 or is_old, count > 1 or (is_old and self._reconnected)
+        return Delivery(message.subject, data, maybe_seen, maybe_running, count, partial(self._resting, lease))
+
     async def _handle(self, message: Msg, lease: _Lease) -> None:
         answer = b"-NAK"
         try:
-            deliveries, sequence = map(int, message.reply.rsplit(".", 5)[1:3])
-            if (data := await self._queue.unpacked(message.data)) is not None:
-                await self._handler(Delivery(message.subject, data, deliveries > 1 or sequence <= self._old_until))
+            await self._enter_slot(lease)
+            if delivery := await self._delivery(message, lease):
+                await self._handler(delivery)
             answer = b"+ACK"
         except NotOurs:
             answer = b""
+        except ForAnother:
+            answer = b'-NAK {"delay": 100000000}'
         except Exception as error:
             log.warning("message.retried", subject=message.subject, exc_info=not isinstance(error, Unavailable))
             answer = b'-NAK {"delay": 1000000000}'
@@ -116,6 +168,7 @@ class Consumer:
                 await self._bus.send_bytes(lease.reply, answer)
                 if answer == b"+ACK":
                     await self._queue.release(message.data)
+            self._leave_slot(lease)
             del self._leases[asyncio.current_task()]  # type: ignore[arg-type]
             await self._pulls.free_slot()
 
@@ -123,6 +176,9 @@ class Consumer:
         """Take no more, let handlers finish for a while, then hand their messages back."""
         self._closing = True
         await self._pulls.close()
+        for task, lease in self._leases.items():
+            if lease.resting:
+                task.cancel()
         give_up = time.monotonic() + patience
         while self._leases and not hurry.is_set() and time.monotonic() < give_up:
             await asyncio.wait(list(self._leases), timeout=0.1)

@@ -48,6 +48,8 @@ class Pulls:
         self._bus, self._slots, self._on_message = bus, slots, on_message
         self._pulls: dict[Lane, _Pull] = {}
         self._free = slots
+        self._kept_from_bulk = slots // 10
+        """A flood of long calls must leave slots for everyone else's."""
         self.paused = True
 
     @property
@@ -95,11 +97,12 @@ class Pulls:
         for pull in list(self._pulls.values()):
             if self.paused or self._free <= 0:
                 return
+            usable = self._free - self._kept_from_bulk if pull.lane.is_bulk else self._free
             spare = self._free > len(self._pulls) or len(self._pulls) == 1
-            if pull.credits or not (spare or pull.hinted or pull.rung):
+            if pull.credits or usable <= 0 or not (spare or pull.hinted or pull.rung):
                 continue
             wait = _STANDING if spare else _BRIEF if pull.rung else _NO_WAIT
-            batch = max(min(2 * pull.brought, self._free // 4, _MOST_AT_ONCE), 1)
+            batch = max(min(2 * pull.brought, usable // 4, _MOST_AT_ONCE), 1)
             pull.number, pull.credits, pull.brought = pull.number + 1, batch, 0
             pull.hinted = pull.rung = False
             pull.overdue_at = time.monotonic() + LEASE_SECONDS
@@ -112,6 +115,9 @@ class Pulls:
     async def free_slot(self) -> None:
         self._free += 1
         await self._ask()
+
+    def take_slot(self) -> None:
+        self._free -= 1
 
     def overdue(self) -> bool:
         """A request has had no answer, as happens when NATS has lost the consumer."""

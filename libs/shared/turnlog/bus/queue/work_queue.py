@@ -1,6 +1,7 @@
 """The work queue: one JetStream stream for turns, jobs and results, and an object store for large ones."""
 
 import asyncio
+import io
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -88,7 +89,9 @@ class Queue:
             try:
                 # Reading waits for ever for chunks that are deleted meanwhile.
                 async with asyncio.timeout(30):
-                    return (await (await self._js.object_store(BUCKET)).get(data[1:].decode())).data
+                    bucket, body = await self._js.object_store(BUCKET), io.BytesIO()
+                    await bucket.get(data[1:].decode(), body)  # With no file to write to, it takes quadratic time.
+                    return body.getvalue()
             except NotFoundError:
                 return None
 

@@ -1,0 +1,34 @@
+"""A worker claims a call before it may have an effect or be paid for twice."""
+
+from turnlog.domain import events as e
+from turnlog.domain.calls import ToolKey
+from turnlog.domain.conversations import Conversation
+from turnlog.engine.change import Change
+from turnlog.engine.commands import Claim
+from turnlog.engine.pending import is_pending
+
+MAX_ATTEMPTS = 10
+
+
+def grant_claim(change: Change, claim: Claim) -> None:
+    if not is_pending(change.state.turn, claim.call) or granted_attempt(change.state, claim) is not None:
+        return
+    attempt = change.turn.attempt(claim.call)
+    if claim.only_after not in (None, attempt):
+        return
+    if attempt < MAX_ATTEMPTS:
+        change.add(e.CallClaimed(str(claim.call), attempt + 1, claim.claim_id))
+        if attempt or not isinstance(claim.call, ToolKey):  # A tool call is claimed before its first attempt too.
+            change.repeated[claim.call] = attempt + 1
+    else:
+        error = f"{attempt} workers were lost while running one call."
+        change.add(e.TurnFailed("call.abandoned", error, change.turn.agent_of(claim.call)))
+
+
+def granted_attempt(state: Conversation, claim: Claim) -> int | None:
+    """The attempt that the claim's worker may now make; None if it must not run the call."""
+    turn = state.turn
+    if turn is None or turn.id != claim.turn_id or not is_pending(turn, claim.call):
+        return None
+    latest = turn.claims.get(str(claim.call))
+    return latest.attempt if latest and latest.claim_id == claim.claim_id else None

@@ -1,0 +1,54 @@
+"""Asks the orchestrators whether calls may run. A turn's claims go together, one request at a time."""
+
+import asyncio
+import secrets
+
+from turnlog.bus.connection import Bus
+from turnlog.bus.messages import ClaimRequest
+from turnlog.bus.request_reply import CLAIMS
+from turnlog.domain.errors import Unavailable
+from turnlog.domain.jobs import Job
+from turnlog.engine.commands import Claim
+
+_ANSWER_SECONDS = 2
+_RETRY_SECONDS = 0.25
+_MOST_IN_A_REQUEST = 250
+
+_Waiting = dict[Claim, asyncio.Future[int | None]]
+
+
+class Claims:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._waiting: dict[tuple[str, str], _Waiting] = {}
+        self._askers: set[asyncio.Task[None]] = set()
+
+    async def claim(self, job: Job, maybe_seen: bool) -> int | None:
+        """The attempt that this worker may make; None if the call must not run."""
+        claim = Claim(job.turn_id, job.call, secrets.token_hex(8), None if maybe_seen else job.attempt)
+        turn = (job.conversation_id, job.turn_id)
+        if turn not in self._waiting:
+            self._waiting[turn] = {}
+            asker = asyncio.create_task(self._ask_until_answered(turn))
+            self._askers.add(asker)
+            asker.add_done_callback(self._askers.discard)
+        waiting = self._waiting[turn]
+        waiting[claim] = asyncio.get_running_loop().create_future()
+        try:
+            return await waiting[claim]
+        finally:
+            del waiting[claim]
+
+    async def _ask_until_answered(self, turn: tuple[str, str]) -> None:
+        conversation_id, waiting = turn[0], self._waiting[turn]
+        while unanswered := [claim for claim, answer in waiting.items() if not answer.done()]:
+            claims = tuple(unanswered[:_MOST_IN_A_REQUEST])
+            try:
+                answer = await CLAIMS.ask(self._bus, ClaimRequest(conversation_id, claims), _ANSWER_SECONDS)
+            except Unavailable:
+                await asyncio.sleep(_RETRY_SECONDS)
+                continue
+            for claim, attempt in zip(claims, answer.attempts, strict=True):
+                if claim in waiting and not waiting[claim].done():
+                    waiting[claim].set_result(attempt)
+        del self._waiting[turn]

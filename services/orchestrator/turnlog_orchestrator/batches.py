@@ -1,0 +1,71 @@
+"""Gathers the commands that arrive for a turn while its last append is under way, so that they share the next."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from turnlog.domain.calls import CallKey
+from turnlog.domain.conversations import Conversation
+from turnlog.domain.errors import Unavailable
+from turnlog.engine.commands import FlowCommand
+
+
+@dataclass
+class TurnBatch:
+    conversation_id: str
+    turn_id: str
+    commands: list[FlowCommand] = field(default_factory=list)
+    at_least: int = 0
+    """The log is known to have this version."""
+    also_queue: list[CallKey] = field(default_factory=list)
+    """Calls that a gateway's append made pending."""
+    applied: asyncio.Event = field(default_factory=asyncio.Event)
+    outcome: Conversation | Unavailable | None = None
+
+
+class Batches:
+    """Correctness rests on the compare-and-set, not on this."""
+
+    def __init__(self, apply: Callable[[TurnBatch], Awaitable[Conversation | None]]) -> None:
+        self._apply = apply
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._gathering: dict[tuple[str, str], TurnBatch] = {}
+
+    async def submit(
+        self,
+        conversation_id: str,
+        turn_id: str,
+        commands: Iterable[FlowCommand],
+        at_least: int = 0,
+        also_queue: Iterable[CallKey] = (),
+    ) -> Conversation | None:
+        """The state once they are applied; None if the conversation is gone or the turn has crashed."""
+        key = (conversation_id, turn_id)
+        is_first = key not in self._gathering
+        if is_first:
+            self._gathering[key] = TurnBatch(conversation_id, turn_id)
+        batch = self._gathering[key]
+        batch.commands += commands
+        batch.also_queue += also_queue
+        batch.at_least = max(batch.at_least, at_least)
+        await (self._run(batch) if is_first else batch.applied.wait())
+        if isinstance(batch.outcome, Unavailable):
+            raise Unavailable(batch.outcome.code, batch.outcome.error)
+        return batch.outcome
+
+    async def _run(self, batch: TurnBatch) -> None:
+        key = (batch.conversation_id, batch.turn_id)
+        lock = self._locks.setdefault(batch.conversation_id, asyncio.Lock())
+        # It stands if this task is cancelled, so that the others do not take their commands for applied.
+        batch.outcome = Unavailable("orchestrator.stopping", "The orchestrator is stopping.")
+        try:
+            async with lock:
+                del self._gathering[key]
+                batch.outcome = await self._apply(batch)
+        except Unavailable as error:
+            batch.outcome = error
+        finally:
+            if self._gathering.get(key) is batch:
+                del self._gathering[key]
+            batch.applied.set()
