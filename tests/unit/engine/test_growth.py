@@ -33,6 +33,19 @@ def rounds(size):
     return {"a": AGENT}, {"loop": "a", "max": size, "until": "not a"}, 0
 
 
+def rounds_of_branches(size):
+    return {"a": AGENT}, {"loop": {"parallel": ["a", "a"]}, "max": size}, 0
+
+
+def two_fans(size):
+    names = [f"a{number}" for number in range(size)]
+    return dict.fromkeys(names, AGENT | {"reads": []}), {"loop": {"parallel": names}, "max": 2}, 0
+
+
+def rounds_beside_a_wait(size):
+    return {"a": AGENT}, {"parallel": [{"approval": "Go?"}, {"loop": "a", "max": size}]}, 0
+
+
 def tool_calls(size):
     return {"a": AGENT}, "a", size
 
@@ -56,7 +69,7 @@ def run(agents, step, calls_in_first_reply):
             stream.add_record(record)
         stream.caught_up()
         streamed = len(history.records)
-    assert stream.turn.status == "completed"
+    assert stream.turn.status == ("waiting" if stream.turn.waits else "completed")
 
 
 def lines_run(shape, size):
@@ -76,7 +89,19 @@ def lines_run(shape, size):
     return count
 
 
-@pytest.mark.parametrize("shape", [one_agent, many_agents, branches_with_loops, rounds, tool_calls])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        one_agent,
+        many_agents,
+        branches_with_loops,
+        rounds,
+        rounds_of_branches,
+        two_fans,
+        rounds_beside_a_wait,
+        tool_calls,
+    ],
+)
 def test_ten_times_the_siblings_are_at_most_ten_times_the_work(shape):
     run(*shape(2))  # Fills the caches of templates.
-    assert lines_run(shape, 300) <= 10.1 * lines_run(shape, 30)
+    assert lines_run(shape, 200) <= 10.1 * lines_run(shape, 20)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from turnlog.client import TurnFailed
+from turnlog.client import Invalid, TurnFailed
 from turnlog.testing import call, fail
 
 NOTES = {"type": "object", "properties": {"notes": {"type": "string"}}}
@@ -112,3 +112,24 @@ def test_a_tool_and_a_condition_in_a_branch_see_no_sibling(harness_for):
     turn = harness_for(workflow, tools, replies={"quick": ["Q"], "slow": [call("seen"), "S"]}).create().send("Go")
     assert [step.agent for step in turn.steps] == ["quick", "slow"]
     assert turn.steps[1].tool_calls[0].result == "[]"
+
+
+@pytest.mark.parametrize(
+    ("payer", "branch"),
+    [
+        ("{use: 'tools:pay', approval: {if: risk}}", "payer"),
+        ("tools:pay", "[{if: risk, then: {approval: OK?}}, payer]"),
+    ],
+)
+def test_a_condition_on_a_sibling_is_a_mistake(harness_for, payer, branch):
+    agents = (
+        f"agents: {{risk: {{instructions: Judge.}}, payer: {{instructions: Pay., tools: [{payer}]}}}}\nresult: payer"
+    )
+    with pytest.raises(Invalid, match="'risk' runs in another branch"):
+        harness_for(f"{agents}\nsteps: [{{parallel: [risk, {branch}]}}]", "def pay(): ...")
+    assert harness_for(f"{agents}\nsteps: [risk, {{parallel: [risk, {branch}]}}]", "def pay(): ...").workflows()
+
+
+def test_a_skipped_branch_leaves_its_siblings_output(harness_for):
+    workflow = "agents: {a: {instructions: Go., on_error: skip, retries: 0}}\nsteps: {parallel: [a, a, a]}\nresult: a"
+    assert harness_for(workflow, replies={"a": ["One", "Two", fail()]}).create().send("Go").plan == "Two"

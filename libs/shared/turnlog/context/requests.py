@@ -77,7 +77,7 @@ def tool_run(setup: TurnSetup, state: Conversation, turn: Turn, key: ToolKey) ->
         idempotency_key=_idempotency_key(state, turn, key, call),
         user=state.user,
         inputs=setup.inputs(turn),
-        outputs={name: Output.of(done).value for name, done in turn.outputs(step.place).items()},
+        outputs={name: Output.of(done).value for name, done in turn.flow.outputs(step.place).items()},
         kept={name: [output.value for output in setup.memory.kept.get(name, ())] for name in definition.agents},
         plan=setup.memory.plan,
     )

@@ -48,7 +48,12 @@ class StepPrompt:
         return self._input_within(self._room())
 
     def messages(self) -> tuple[Message, ...]:
-        return self._messages(self._room(), self._step.input)
+        room, recorded = self._room(), self._step.input
+        if recorded and not room.steady:
+            # The recorded input cannot shrink with the room, so the rest gives way.
+            excess = tokens(recorded) - tokens(self._input_within(room) or "")
+            room = room._replace(tokens=max(room.tokens - max(excess, 0), 0))
+        return self._messages(room, recorded)
 
     def _render(self, template: str, fitted: Memory, room: _Room) -> str:
         if is_plain(template):
@@ -77,11 +82,10 @@ class StepPrompt:
         return Message("system", "\n\n".join(parts))
 
     def _messages(self, room: _Room, step_input: str | None) -> tuple[Message, ...]:
-        earlier, reads = self._earlier.within(*room), self._agent.reads
+        earlier = self._earlier.within(*room)
         outputs = [
             Message("user", f"[Output of {name}]\n{done.output}")
-            for name, done in self._turn.outputs(self._step.place).items()
-            if reads is None or name in reads
+            for name, done in self._turn.flow.outputs(self._step.place, self._agent.reads).items()
         ]
         own = transcript(self._turn, replace(self._step, input=step_input))
         return self._system_message(earlier.memory, room), *earlier.messages, *outputs, *own
@@ -94,8 +98,7 @@ class StepPrompt:
 
     def _room(self) -> _Room:
         model = model_name(self._agent.provider or self._turn.accepted.provider, self._agent.model)
-        capacity = self._state.capacities.get(model, UNKNOWN_CAPACITY)
-        capacity = capacity.after(self._turn.capacities.get(model, UNKNOWN_CAPACITY))
+        capacity = self._turn.capacities.get(model, UNKNOWN_CAPACITY)
         if self._step.overflowed:
             return self._room_within(retry_limit(capacity), capacity)
         usual, limit = _Room(self._budget, steady=True), first_try_limit(capacity, self._state.completed_turns)

@@ -1,7 +1,6 @@
 """What templates and conditions see at one place in a turn."""
 
 from collections.abc import Collection
-from functools import cached_property
 from typing import Any
 
 from turnlog.context.memory import Output
@@ -9,7 +8,6 @@ from turnlog.context.optional_fields import OptionalFields
 from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain.codec import Json
 from turnlog.domain.places import Place
-from turnlog.domain.steps import Step
 from turnlog.domain.turns import Turn
 from turnlog.workflow import templates
 from turnlog.workflow.templates import EMPTY, UNKNOWN
@@ -64,12 +62,8 @@ class TemplateScope:
                 distinct.setdefault(text.strip().casefold(), text.strip())
         return list(distinct.values())
 
-    @cached_property
-    def _outputs(self) -> dict[str, Step]:
-        return self._turn.outputs(self._place)
-
     def _latest_output(self, agent: str, empty: str) -> Any:
-        step = self._outputs.get(agent)
+        step = self._turn.flow.outputs(self._place, [agent]).get(agent)
         return self._value(agent, Output.of(step), empty) if step else empty
 
     def _kept(self, agent: str, empty: str) -> list[Any]:

@@ -24,10 +24,6 @@ class Capacity(Value, frozen=True, array_like=True):
     def after_refusal(self, size: int) -> "Capacity":
         return Capacity(self.answered if self.answered < size else 0, min(self.refused or size, size))
 
-    def after(self, later: "Capacity") -> "Capacity":
-        answered = self.after_answer(later.answered)
-        return answered.after_refusal(later.refused) if later.refused else answered
-
 
 UNKNOWN_CAPACITY = Capacity()
 

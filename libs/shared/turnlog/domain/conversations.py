@@ -136,6 +136,8 @@ def evolve(conversation_id: str, state: Conversation | None, record: e.Record) -
     if isinstance(event, e.ConversationForked):
         return replace(state, version=record.version, created_at=at, last_activity=at, one_shot=False), None
     turn = evolve_turn(state.turn, record)
+    if state.turn is None:
+        turn = replace(turn, capacities=state.capacities)
     if turn.ended:
         return _with_ended(state, turn), turn
     return replace(state, version=record.version, turn=turn, last_activity=turn.started_at), None

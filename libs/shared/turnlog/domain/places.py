@@ -28,13 +28,15 @@ class Place(Value, frozen=True):
         for length in range(len(self.path) + 1):
             yield self.path[:length]
 
-    def visible(self) -> Iterator[Path]:
-        """The parts whose outputs are in scope here: what came before this branch, then the branch itself."""
-        own_branch = self.path[: self.branch_levels[-1] + 1] if self.branch_levels else ()
-        for level, index in enumerate(own_branch):
-            if level not in self.branch_levels:
-                yield from ((*own_branch[:level], earlier) for earlier in range(index))
-        yield own_branch
+    @property
+    def own_branch(self) -> Path:
+        """The innermost branch that holds it; the whole flow if none does."""
+        return self.path[: self.branch_levels[-1] + 1] if self.branch_levels else ()
+
+    def is_beside(self, other: "Place") -> bool:
+        """Whether the two are in sibling branches."""
+        levels = (level for level, pair in enumerate(zip(self.path, other.path, strict=False)) if pair[0] != pair[1])
+        return next(levels, None) in self.branch_levels
 
 
 WHOLE_FLOW = Place()

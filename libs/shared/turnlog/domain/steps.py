@@ -89,6 +89,14 @@ class Step(Value, frozen=True):
         return self.rounds[-1] if self.rounds and not self.rounds[-1].answered else None
 
     @property
+    def open_calls(self) -> int:
+        """How many calls it needs an outcome of, held ones too."""
+        if self.status != "running":
+            return 0
+        open_round = self.open_round
+        return len(open_round.positions) - len(open_round.results) if open_round else 1
+
+    @property
     def tool_rounds(self) -> int:
         return sum(1 for round_ in self.rounds if round_.reply.tool_calls)
 

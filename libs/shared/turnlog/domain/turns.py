@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from turnlog.domain import events as e
 from turnlog.domain.calls import ROUTER, CallKey, RouterKey, ToolKey, stamp_of
 from turnlog.domain.capacity import Capacity, learned
+from turnlog.domain.flow_summary import FlowSummary
 from turnlog.domain.immutable import FrozenMap, Value
 from turnlog.domain.messages import ToolCall
-from turnlog.domain.places import Path, Place
 from turnlog.domain.steps import NO_TRIES, Ref, Step, Tries, evolve_step, started_step
 from turnlog.domain.usage import NO_USAGE, Usage
 
@@ -38,17 +38,6 @@ class Wait(Value, frozen=True):
     decision: e.ApprovalDecided | None = None
 
 
-class FlowPart(Value, frozen=True):
-    """A summary of the steps under one path, so that no rule has to look at each of them."""
-
-    running: int = 0
-    last_ended: FrozenMap[str, Step] = FrozenMap()
-    """By agent. Last in the order of the flow, which unlike the order of events is the same in every run."""
-
-
-_UNTOUCHED = FlowPart()
-
-
 class Turn(Value, frozen=True):
     id: str
     accepted: e.TurnAccepted
@@ -66,7 +55,11 @@ class Turn(Value, frozen=True):
     outages: dict[str | None, datetime] = {}
     """By provider that has failed and not answered since, when the wait for it ends."""
     steps: FrozenMap[str, Step] = FrozenMap()
-    parts: FrozenMap[Path, FlowPart] = FrozenMap()
+    flow: FlowSummary = FlowSummary()
+    open_calls: int = 0
+    """The sum of its steps'."""
+    held_calls: int = 0
+    """How many of those await a decision."""
     conditions: FrozenMap[str, bool] = FrozenMap()
     waits: FrozenMap[str, Wait] = FrozenMap()
     next_expiry: datetime | None = None
@@ -75,9 +68,11 @@ class Turn(Value, frozen=True):
     """The latest for each call that was claimed."""
     usage: Usage = NO_USAGE
     capacities: dict[str, Capacity] = {}
-    """What this turn's own calls have shown."""
+    """The conversation's, and what this turn's calls have shown since."""
     needs_advance: bool = True
     """A gateway wrote the latest news, and no orchestrator has written since."""
+    decided: tuple[Wait, ...] = ()
+    """The waits that this news has ended. Empty if the news is the turn itself."""
     ended: e.TurnEnded | None = None
     answer: str | None = None
     answer_ref: Ref | None = None
@@ -102,8 +97,9 @@ class Turn(Value, frozen=True):
         """Of a step's model call, or of the router's."""
         return self.router_tries if step_id is None else self.steps[step_id].tries
 
-    def part(self, path: Path) -> FlowPart:
-        return self.parts.get(path, _UNTOUCHED)
+    @property
+    def awaits_calls(self) -> bool:
+        return self.open_calls > self.held_calls
 
     def attempt(self, call: CallKey) -> int:
         claim = self.claims.get(str(call)) if self.claims else None
@@ -112,45 +108,27 @@ class Turn(Value, frozen=True):
     def agent_of(self, call: CallKey) -> str:
         return ROUTER if isinstance(call, RouterKey) else self.steps[call.step_id].agent
 
-    def outputs(self, place: Place) -> dict[str, Step]:
-        """By agent, its last step in scope at a place that the flow has now reached. A failed step leaves no output."""
-        last: dict[str, Step] = {}
-        for path in place.visible():
-            last |= {step.agent: step for step in self.part(path).last_ended.unordered_values()}
-        in_order = sorted(last.values(), key=lambda step: step.place.path)
-        return {step.agent: step for step in in_order if step.status == "completed"}
 
-
-def _with_started(turn: Turn, step: Step) -> Turn:
-    parts = turn.parts
-    for path in step.place.enclosing():
-        part = turn.part(path)
-        parts = parts.put(path, FlowPart(part.running + 1, part.last_ended))
-    return replace(turn, steps=turn.steps.put(step.id, step), parts=parts)
-
-
-def _with_ended(turn: Turn, step: Step) -> Turn:
-    parts = turn.parts
-    for path in step.place.enclosing():
-        part = parts[path]
-        last_ended = part.last_ended
-        if step.agent not in last_ended or last_ended[step.agent].place.path < step.place.path:
-            last_ended = last_ended.put(step.agent, step)
-        parts = parts.put(path, FlowPart(part.running - 1, last_ended))
-    return replace(turn, steps=turn.steps.put(step.id, step), parts=parts)
+def _with_step(turn: Turn, step: Step) -> Turn:
+    before = turn.steps.get(step.id)
+    flow = turn.flow
+    if before is None:
+        flow = flow.with_started(step)
+    elif step.status != "running":
+        flow = flow.with_ended(step)
+    open_calls = turn.open_calls + step.open_calls - (before.open_calls if before else 0)
+    return replace(turn, steps=turn.steps.put(step.id, step), flow=flow, open_calls=open_calls)
 
 
 def _with_step_event(turn: Turn, event: e.StepEvent, record: e.Record) -> Turn:
     step = evolve_step(turn.steps[event.step_id], event, record)
-    if step.status != "running":
-        return _with_ended(turn, step)
     if isinstance(event, e.ModelReplied | e.ModelFailed):
         call = step.model_calls[-1]
         turn = replace(turn, usage=turn.usage + call.usage, capacities=learned(turn.capacities, [call]))
     if turn.outages and isinstance(event, e.ModelReplied):
         outages = {provider: until for provider, until in turn.outages.items() if provider != event.reply.provider}
         turn = replace(turn, outages=outages)
-    return replace(turn, steps=turn.steps.put(step.id, step))
+    return _with_step(turn, step)
 
 
 def _with_retry(turn: Turn, retry: e.RetryScheduled) -> Turn:
@@ -159,7 +137,7 @@ def _with_retry(turn: Turn, retry: e.RetryScheduled) -> Turn:
         turn = replace(turn, outages={**turn.outages, tries.failures[-1].provider: retry.until})
     if retry.step_id is None:
         return replace(turn, router_tries=tries)
-    return replace(turn, steps=turn.steps.put(retry.step_id, replace(turn.steps[retry.step_id], tries=tries)))
+    return _with_step(turn, replace(turn.steps[retry.step_id], tries=tries))
 
 
 def _with_wait(turn: Turn, request: e.ApprovalRequested) -> Turn:
@@ -168,6 +146,7 @@ def _with_wait(turn: Turn, request: e.ApprovalRequested) -> Turn:
         step = turn.steps[request.step_id]
         call = step.rounds[-1].call(request.call_id or "")
         wait = Wait(request, call, step.tool_key(step.rounds[-1], call))
+        turn = replace(turn, held_calls=turn.held_calls + 1)
     next_expiry = min(request.expires_at, turn.next_expiry or request.expires_at)
     return replace(turn, waits=turn.waits.put(request.approval_id, wait), next_expiry=next_expiry)
 
@@ -175,9 +154,14 @@ def _with_wait(turn: Turn, request: e.ApprovalRequested) -> Turn:
 def _with_decision(turn: Turn, decision: e.ApprovalDecided, at: datetime) -> Turn:
     if turn.status == "waiting":
         turn = replace(turn, status="running", deadline=turn.deadline + (at - turn.since), since=at)
-    waits = turn.waits.put(decision.approval_id, replace(turn.waits[decision.approval_id], decision=decision))
+    decided = replace(turn.waits[decision.approval_id], decision=decision)
+    if decided.call:
+        turn = replace(turn, held_calls=turn.held_calls - 1)
+    waits = turn.waits.put(decision.approval_id, decided)
     expiries = [wait.request.expires_at for wait in waits.unordered_values() if wait.decision is None]
-    return replace(turn, waits=waits, next_expiry=min(expiries, default=None), needs_advance=True)
+    return replace(
+        turn, waits=waits, next_expiry=min(expiries, default=None), needs_advance=True, decided=(*turn.decided, decided)
+    )
 
 
 def _ended(turn: Turn, event: e.TurnEnded, record: e.Record) -> Turn:
@@ -185,7 +169,7 @@ def _ended(turn: Turn, event: e.TurnEnded, record: e.Record) -> Turn:
     for step in turn.steps.unordered_values():
         if step.status == "running":
             output = partial.get(step.id, step.output)
-            turn = _with_ended(turn, replace(step, status="cancelled", output=output, ended_at=record.at))
+            turn = _with_step(turn, replace(step, status="cancelled", output=output, ended_at=record.at))
     turn = replace(turn, ended=event, status=_ENDINGS[type(event)], since=record.at)
     if not isinstance(event, e.TurnCompleted):
         return turn
@@ -202,7 +186,8 @@ def evolve_turn(turn: Turn | None, record: e.Record) -> Turn:
         return Turn(record.turn_id, event, record.version, record.version, at, deadline, since=at, last_event_at=at)
     if turn is None or turn.ended or turn.id != record.turn_id:
         raise BrokenLog(f"event {record.version} does not belong to the unfinished turn")
-    turn = replace(turn, version=record.version, last_event_at=at, needs_advance=False)
+    decided = turn.decided if isinstance(event, e.ApprovalDecided) else ()
+    turn = replace(turn, version=record.version, last_event_at=at, needs_advance=False, decided=decided)
     if isinstance(event, e.StepEvent):
         return _with_step_event(turn, event, record)
     if isinstance(event, e.TurnEnded):
@@ -216,7 +201,7 @@ def evolve_turn(turn: Turn | None, record: e.Record) -> Turn:
             outages = turn.outages if event.fallback else {}
             return replace(turn, routed=event, usage=turn.usage + event.usage, outages=outages)
         case e.StepStarted():
-            return _with_started(turn, started_step(event, at))
+            return _with_step(turn, started_step(event, at))
         case e.CallClaimed():
             return replace(turn, claims=turn.claims.put(event.call, event))
         case e.ConditionEvaluated():

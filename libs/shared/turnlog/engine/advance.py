@@ -3,38 +3,56 @@
 from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain import events as e
 from turnlog.domain.places import WHOLE_FLOW, Place
+from turnlog.domain.turns import Turn, Wait
 from turnlog.engine.change import Change
 from turnlog.engine.flow import walk_flow
 from turnlog.engine.limits import out_of_time, out_of_tokens
 from turnlog.engine.model_step import ModelStep
-from turnlog.engine.pending import has_pending
 from turnlog.engine.routing import routed
-from turnlog.engine.tool_calls import answer_refused_calls
+from turnlog.engine.tool_calls import answer_if_refused
 from turnlog.engine.waits import expire_waits
 
 
-def _catch_up(change: Change, setup: TurnSetup) -> None:
-    """Add what follows from what a gateway or a timer has recorded."""
-    if change.turn.routed is None and change.turn.accepted.route:
-        change.add(routed(setup.definition, change.turn.accepted.route))
-    for step_id in answer_refused_calls(change):
+def _act_on_decision(change: Change, setup: TurnSetup, wait: Wait) -> Place:
+    """Returns the place in the flow that has changed."""
+    if wait.call_key is None:
+        return WHOLE_FLOW  # The log does not say where an approval step stands.
+    step_id = wait.call_key.step_id
+    if answer_if_refused(change, wait):
         ModelStep(change, setup, step_id).finish_if_due()
+    return change.turn.steps[step_id].place
 
 
-def advance(change: Change, setup: TurnSetup, behind: bool, changed: Place | None = None) -> None:
-    """With `behind`, a gateway's news has not been acted on yet. `changed` is where an outcome was just recorded."""
-    definition = setup.definition
-    expire_waits(change)
-    if behind or change.turn.needs_advance:
-        _catch_up(change, setup)
-        changed = WHOLE_FLOW
+def _catch_up(change: Change, setup: TurnSetup, before: Turn) -> list[Place]:
+    """Act on what gateways have recorded, and on the waits that expire now. Returns the places that have changed."""
+    changed = []
+    if before.needs_advance and not before.decided:
+        changed.append(WHOLE_FLOW)
+        if before.routed is None and before.accepted.route:
+            change.add(routed(setup.definition, before.accepted.route))
+    for wait in (*before.decided, *expire_waits(change)):
+        changed.append(_act_on_decision(change, setup, wait))
+    return changed
 
-    ending = None
-    if changed is not None and change.turn.routed:
-        ending = walk_flow(change, setup, definition.routes[change.turn.routed.route], changed)
-    turn = change.turn
-    ending = ending or out_of_time(turn, definition.limits, change.now) or out_of_tokens(turn, definition.limits)
+
+def _walk(change: Change, setup: TurnSetup, changed: list[Place]) -> e.TurnEnded | None:
+    if change.turn.routed is None:
+        return None
+    route = setup.definition.routes[change.turn.routed.route]
+    # Several places could each take the others for settled, and pass over a failure there.
+    place = changed[0] if len(set(changed)) == 1 else WHOLE_FLOW
+    return walk_flow(change, setup, route, place)
+
+
+def advance(change: Change, setup: TurnSetup, before: Turn, outcome_at: Place | None = None) -> None:
+    """`before` is the turn as the command found it, and `outcome_at` where the command has recorded an outcome."""
+    changed = _catch_up(change, setup, before)
+    if outcome_at is not None:
+        changed.append(outcome_at)
+    ending = _walk(change, setup, changed) if changed else None
+    turn, limits = change.turn, setup.definition.limits
+    ending = ending or out_of_time(turn, limits, change.now) or out_of_tokens(turn, limits)
     if ending:
         change.add(ending)
-    elif turn.status == "running" and turn.next_expiry and not has_pending(turn):
+    elif turn.status == "running" and turn.next_expiry and not turn.awaits_calls:
         change.add(e.TurnPaused())

@@ -85,15 +85,15 @@ def _move_flow(change: Change, setup: TurnSetup, command: c.FlowCommand) -> None
     turn = change.turn
     match command:
         case c.Advance():
-            advance(change, setup, turn.needs_advance)
+            advance(change, setup, turn)
         case c.Claim():
             # First, since a timer may end the turn, and a recorded claim means that the call may have run.
-            advance(change, setup, turn.needs_advance)
+            advance(change, setup, turn)
             grant_claim(change, command)
         case c.Report():
             if is_pending(turn, command.call) and command.attempt == turn.attempt(command.call):
                 changed = _record_outcome(change, setup, command)
-                advance(change, setup, turn.needs_advance, changed)
+                advance(change, setup, turn, changed)
         case _:
             assert_never(command)
 

@@ -60,7 +60,7 @@ class _FlowWalk:
     def at_once(self, branches: Sequence[Sequence[FlowStep]], place: Place) -> bool:
         if (number := self._index_of_change(place)) is not None:
             branch_done = self.in_order(branches[number], place.branch(number))
-            if not branch_done or self._change.turn.part(place.path).running:
+            if not branch_done or self._change.turn.flow.is_running(place):
                 return False
         # A list, since a branch that is not done must not keep the later ones from starting.
         done = [self.in_order(branch, place.branch(number)) for number, branch in enumerate(branches)]
@@ -103,7 +103,7 @@ class _FlowWalk:
         route, scope = self._route, self._scope(WHOLE_FLOW)
         notice = scope.render(route.notice).strip() if route.notice else ""
         if agent := self._setup.definition.result_agent(route):
-            step = self._change.turn.outputs(WHOLE_FLOW).get(agent)
+            step = self._change.turn.flow.outputs(WHOLE_FLOW, [agent]).get(agent)
             if step and step.output.strip():
                 return e.TurnCompleted(step.id, notice=notice or None)
             error = f"The route's result is the output of {agent}, which gave none."

@@ -49,10 +49,6 @@ def pending(turn: Turn | None) -> list[CallKey]:
     return [call for step in turn.steps.values() for call in _awaited_by(turn, step)]
 
 
-def has_pending(turn: Turn) -> bool:
-    return any(call for step in turn.steps.unordered_values() for call in _awaited_by(turn, step))
-
-
 def _opened_by(turn: Turn, event: e.Event) -> Iterator[CallKey]:
     """The calls that an event may have made pending, without a look at the turn's other steps."""
     match event:

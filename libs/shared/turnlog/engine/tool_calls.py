@@ -7,6 +7,7 @@ from turnlog.domain.codec import as_text
 from turnlog.domain.errors import Invalid
 from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.steps import Step
+from turnlog.domain.turns import Wait
 from turnlog.engine.change import Change
 from turnlog.engine.waits import ask_approval
 from turnlog.workflow.definition import ToolApproval
@@ -49,15 +50,10 @@ def _refusal(decision: e.ApprovalDecided) -> str:
     return f"This call did not run: it was refused.{feedback}"
 
 
-def answer_refused_calls(change: Change) -> list[str]:
-    """Tell the model of each held call that was refused or has expired. Returns the ids of their steps."""
-    step_ids = []
-    for wait in change.turn.waits.values():
-        key, call, decision = wait.call_key, wait.call, wait.decision
-        if not (key and call and decision) or decision.approve:
-            continue
-        open_round = change.turn.steps[key.step_id].open_round
-        if open_round and open_round.number == key.round and open_round.result(call) is None:
-            _refuse(change, key.step_id, call, _refusal(decision))
-            step_ids.append(key.step_id)
-    return list(dict.fromkeys(step_ids))
+def answer_if_refused(change: Change, wait: Wait) -> bool:
+    """Tell the model of a held call that was refused or has expired."""
+    key, call, decision = wait.call_key, wait.call, wait.decision
+    if key and call and decision and not decision.approve:
+        _refuse(change, key.step_id, call, _refusal(decision))
+        return True
+    return False

@@ -33,13 +33,15 @@ def ask_approval(change: Change, where: Place | ToolKey, question: str, by: WhoD
     change.add(e.ApprovalRequested(_wait_id(change.turn, where), question, expires_at, by == "owner", step_id, call_id))
 
 
-def expire_waits(change: Change) -> None:
+def expire_waits(change: Change) -> list[Wait]:
+    """Returns those that have expired now."""
     next_expiry = change.turn.next_expiry
     if next_expiry is None or change.now < next_expiry:
-        return
-    for wait in change.turn.open_waits:
-        if wait.request.expires_at <= change.now:
-            change.add(e.ApprovalDecided(wait.request.approval_id, approve=False, expired=True))
+        return []
+    due = [wait.request.approval_id for wait in change.turn.open_waits if wait.request.expires_at <= change.now]
+    for wait_id in due:
+        change.add(e.ApprovalDecided(wait_id, approve=False, expired=True))
+    return [change.turn.waits[wait_id] for wait_id in due]
 
 
 def check_decision(turn: Turn, decision: e.ApprovalDecided, now: datetime) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from turnlog.domain import events as e
-from turnlog.domain.places import WHOLE_FLOW
 from turnlog.domain.steps import Step
 from turnlog.domain.turns import Turn
 from turnlog.projections import updates as u
@@ -13,8 +12,8 @@ DEMO_PROVIDER = "demo"
 
 
 def _progress_percent(turn: Turn) -> int:
-    agents_done = len(turn.part(WHOLE_FLOW.path).last_ended)
-    return 100 * agents_done // len(turn.routed.agents) if turn.routed and turn.routed.agents else 0
+    agents = turn.routed.agents if turn.routed else ()
+    return 100 * turn.flow.agents_ended // max(len(agents), 1)
 
 
 def _step_ended(turn: Turn, step: Step, record: e.Record) -> Iterator[u.Update | Step]:

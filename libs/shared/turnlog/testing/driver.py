@@ -19,7 +19,6 @@ from turnlog.domain import codec
 from turnlog.domain.calls import CallKey, ToolKey
 from turnlog.domain.errors import Invalid
 from turnlog.domain.jobs import Job
-from turnlog.domain.model_errors import TIMEOUT
 from turnlog.domain.outcomes import Failed, Outcome
 from turnlog.engine import commands as c
 from turnlog.engine.change import Change
@@ -162,11 +161,15 @@ class Driver:
             await self._apply(log, c.Claim(job.turn_id, job.call, f"claim-{next(self._task_numbers)}"), [])
         if not self._is_wanted(log, job):
             return
-        outcome = await run_job(job, self.toolbox, partial(self._model.answer, job.agent))
+        try:
+            outcome = await run_job(job, self.toolbox, partial(self._model.answer, job.agent))
+        except AssertionError:
+            self._schedule(0, partial(self._work, log, job))  # The test may add the missing reply and go on.
+            raise
         self._stand_ins.raise_failures()
         attempt = log.turns[job.turn_id].attempt(job.call)
         report = c.Report(job.turn_id, job.call, attempt, _decode_outcome(codec.encode(outcome)))
-        if isinstance(outcome, Failed) and outcome.failure.code == TIMEOUT:
+        if isinstance(outcome, Failed) and self._model.hung:
             self._schedule(job.work.timeout, partial(self._apply, log, report, []))
         else:
             await self._apply(log, report, [])

@@ -34,6 +34,7 @@ class Request:
     agent: str
     messages: list[Json]
     tools: list[Json]
+    tools_closed: bool
     output_schema: Json | None
     provider: str | None
     model: str | None
@@ -61,7 +62,15 @@ def _request(agent: str, asked: ModelCall, tools: Sequence[ToolSpec]) -> Request
     messages = [_message(message) for message in asked.messages]
     offered = [{"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in tools]
     return Request(
-        agent, messages, offered, asked.output_schema, asked.provider, asked.model, asked.temperature, asked.max_tokens
+        agent,
+        messages,
+        offered,
+        asked.tools_closed,
+        asked.output_schema,
+        asked.provider,
+        asked.model,
+        asked.temperature,
+        asked.max_tokens,
     )
 
 
@@ -104,6 +113,8 @@ class ScriptedModel:
         self._router = ROUTER if "router" in agents else "router"
         self.requests: list[Request] = []
         self.replies = Replies([*agents, self._router])
+        self.hung = False
+        """The last answer is one that comes only at the call's time-out."""
         self._last_failures: dict[str, str] = {}
         self._call_numbers = itertools.count(1)
 
@@ -130,8 +141,9 @@ class ScriptedModel:
 
     async def answer(self, agent: str, asked: ModelCall, tools: Sequence[ToolSpec]) -> Reply | Failure:
         request = _request(self._router if agent == ROUTER else agent, asked, tools)
-        self.requests.append(request)
         scripted = self._next_reply(request)
+        self.requests.append(request)
+        self.hung = isinstance(scripted, Hang)
         answer: Reply | Failure
         if isinstance(scripted, Failure):
             answer = scripted

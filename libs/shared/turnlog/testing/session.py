@@ -21,8 +21,9 @@ B = TypeVar("B", bound=Body)
 
 def body(kind: type[B], **fields: object) -> B:
     """Through JSON and the API's own model, as a client's request would go."""
+    data = clean(json.loads(json.dumps(fields, allow_nan=False)))
     try:
-        return kind.model_validate(clean(json.loads(json.dumps(fields))))
+        return kind.model_validate(data)
     except ValidationError as error:
         raise invalid_request((problem["loc"], problem["msg"]) for problem in error.errors()) from None
 

@@ -42,6 +42,8 @@ class StepKind(Part):
     """Its keys that hold a template."""
     required: ClassVar[dict[str, tuple[object, str]]] = {}
     """Its other required keys, each with a stand-in and with what to tell an author who left it out."""
+    has_branches: ClassVar[bool] = False
+    """Its nested lists of steps run beside each other, and see none of each other's outputs."""
 
     def nested(self) -> dict[Location, list["FlowStep"]]:
         """The steps inside, by where they are written."""
@@ -54,6 +56,7 @@ class StepKind(Part):
 
 class Parallel(StepKind):
     key = "parallel"
+    has_branches = True
 
     parallel: Annotated[list[Steps], Field(min_length=1)]
     """Branches that run at once. Each is a step or a list of steps."""

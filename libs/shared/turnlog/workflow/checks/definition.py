@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from turnlog.domain.codec import Json
+from turnlog.workflow.checks.branches import unseen_outputs
 from turnlog.workflow.checks.output_schema import schema_problems
 from turnlog.workflow.checks.templates import Problem, condition_problems, template_problems, visible_names
 from turnlog.workflow.checks.tool_source import module_file, read_source
@@ -138,6 +139,8 @@ class DefinitionChecks:
             self._template((*location, key), getattr(route, key))
         for here, step in steps_in(route.steps, (*location, "steps")):
             self._step(here, step)
+        for here, text in unseen_outputs(self._definition, route, (*location, "steps")):
+            self._report(here, text)
         for inner, text in self._result_problems(location, route):
             self._report((*location, *inner), text)
 
