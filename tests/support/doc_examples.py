@@ -46,3 +46,9 @@ def example(page, heading, language):
     parts = [found.code for found in examples(page, language) if found.heading == heading]
     assert parts, f"{page} has no {language} example under {heading!r}"
     return Example(heading, language, "\n".join(parts))
+
+
+def example_files(*pages):
+    """By path, the examples that are files. The first line of each names the file."""
+    found = (each for page in pages for each in examples(page) if each.language != "sh")
+    return {each.code.splitlines()[0].removeprefix("# "): each.code for each in found}

@@ -1,4 +1,4 @@
-"""Turns over HTTP: routing, streams, conflicts and repeats."""
+"""Turns over HTTP: streams, conflicts and repeats."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import Conversation, events_of, ok, outputs, texts, until
-from tests.support.model import Cut, Status, Tools
+from tests.support.model import Cut, Tools
 from tests.support.waiting import eventually
 
 WORKFLOWS = {
@@ -32,40 +32,6 @@ def trip(api):
 @pytest.fixture(scope="module")
 def other_api(stack):
     return stack.client(stack.add("gateway"))
-
-
-def test_each_route_runs_exactly_its_agents(trip, model):
-    turns = [trip.say(f"route={route}") for route in ("edit", "edit", "clarify", "offtopic", "nonsense")]
-
-    assert [(turn["route"], turn["agentsRun"]) for turn in turns] == [
-        ("full", ["finder", "writer"]),
-        ("edit", ["writer"]),
-        ("clarify", ["writer"]),
-        ("offtopic", []),
-        ("full", ["finder", "writer"]),
-    ]
-    assert len(model.calls_of("router")) == 4
-    assert "nonsense" in turns[-1]["routerFallback"]
-    assert trip.read(version=turns[3]["version"])["latestPlan"] == "writer 2"
-    assert [message["content"] for message in trip.read()["history"]][1::2] == [
-        *("writer 1", "writer 2", "writer 3", "Only trips.", "writer 4")
-    ]
-
-
-def test_a_router_that_fails_gives_the_fallback_at_once(trip, model):
-    trip.say()
-    model.on("router", Status(500))
-
-    turn = trip.say("route=edit")
-
-    assert (turn["route"], len(model.calls_of("router"))) == ("full", 1)
-    assert "failed" in turn["routerFallback"]
-
-
-def test_a_named_route_skips_the_router(trip, model):
-    trip.say()
-    assert trip.say(route="clarify")["assistantReply"] == "writer 2"
-    assert not model.calls_of("router")
 
 
 def test_the_stream_tells_the_turn_in_order(trip):

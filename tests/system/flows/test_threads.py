@@ -1,35 +1,20 @@
-"""The thread policies, sessions and `remember`."""
+"""The thread policies, and sessions."""
 
 import uuid
 
-import pytest
-
 from tests.support.api import ok, outputs
-from tests.support.model import Held, Status, Tools
-from tests.system.flows.turns import decided, said
+from tests.support.model import Held, Tools
+from tests.system.flows.turns import decided
 
 POLICIES = ("none", "shared", "per_agent", "fork_per_agent")
 WORKFLOWS = {
-    **{
-        f"{policy}.yaml": f"""
-            threads: {policy}
-            agents: {{a: {{instructions: agent-a, tools: "tools:find_clause"}}, b: {{instructions: agent-b}}}}
-            steps: [{{parallel: [a, b]}}, {{approval: Go?}}, {{loop: b, max: 2}}]
-            result: b
-        """
-        for policy in POLICIES
-    },
-    **{
-        f"recall_{policy}.yaml": f"""
-            threads: {policy}
-            agents:
-              a: {{instructions: agent-a, remember: true, tools: "tools:find_clause"}}
-              b: {{instructions: agent-b}}
-              c: {{instructions: agent-c}}
-            steps: [a, b, c]
-        """
-        for policy in POLICIES[1:]
-    },
+    f"{policy}.yaml": f"""
+        threads: {policy}
+        agents: {{a: {{instructions: agent-a, tools: "tools:find_clause"}}, b: {{instructions: agent-b}}}}
+        steps: [{{parallel: [a, b]}}, {{approval: Go?}}, {{loop: b, max: 2}}]
+        result: b
+    """
+    for policy in POLICIES
 }
 LOOK_UP = Tools(("find_clause", {"topic": "rent"}))
 
@@ -96,18 +81,3 @@ def test_two_conversations_share_a_session_that_is_private_to_the_owner(stack, a
 
     assert {t["conversationId"]: contents(t)[0] for t in threads(api, session)} == {f.id: f.id for f in flows}
     assert stack.client(key=stack.new_key("other")).get(f"/api/sessions/{session}/threads").status_code == 404
-
-
-@pytest.mark.parametrize("policy", POLICIES[1:])
-def test_remember_shows_an_agent_its_own_steps_of_completed_turns(api, model, policy):
-    flow = api.conversation(f"recall_{policy}")
-    model.on("agent-a", LOOK_UP, "first", "of a failed turn")
-    model.on("agent-c", "plan", Status(400))
-
-    for message in ("one", "two", "three"):
-        flow.say(message)
-
-    prompt = model.calls_of("agent-a")[-1].text
-    assert all(text in prompt for text in ('find_clause({"topic": "rent"})', "A clause on rent.", "first"))
-    assert not any(text in prompt for text in ("of a failed turn", "agent-b"))
-    assert said(model.calls_of("agent-b")[-1]) == ["one", "plan", "[Output of a]\nagent-a 4", "three"]

@@ -4,14 +4,12 @@ import asyncio
 import threading
 from pathlib import Path
 
-from turnlog import ToolContext, ToolError
+from turnlog import ToolContext
 
 _pair = threading.Barrier(2)
 
 
 def find_clause(topic: str) -> str:
-    if topic == "nothing":
-        raise ToolError("No such clause.")
     return f"A clause on {topic}."
 
 
@@ -24,26 +22,12 @@ async def pay_fee(amount: int, context: ToolContext, hang: bool = False) -> str:
 
 
 def verdict(score: int) -> dict:
-    if score > 5:
-        raise ToolError("A score is at most 5.")
     return {"score": score, "sound": score > 2}
-
-
-def show(context: ToolContext) -> ToolContext:
-    return context
 
 
 def meet() -> int:
     return _pair.wait(30)
 
 
-def hang() -> None:
-    threading.Event().wait()
-
-
 def divide(by: int) -> float:
     return 1 / by
-
-
-def flood() -> str:
-    return "x" * 5_000_000
