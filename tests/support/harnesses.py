@@ -2,10 +2,14 @@
 
 import textwrap
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
+import turnlog_workflows
 from turnlog.testing import Harness
+
+BUNDLED = Path(turnlog_workflows.__file__).parent
 
 
 def write_files(folder, files):

@@ -15,16 +15,6 @@ WORKFLOWS = {
     "chat.yaml": CHAT % "",
     "impatient.yaml": CHAT % ", retries: 0",
     "small.yaml": CHAT % "" + "history: {tokens: 2000}",
-    "doc.yaml": """
-        history: {tokens: 2000}
-        agents:
-          finder: {instructions: finder, keep: all}
-          writer: {instructions: writer}
-        routes:
-          full: {when: New., steps: [finder, writer]}
-          edit: {when: A change., steps: [writer]}
-          ask: {when: A question., steps: [writer], produces: reply}
-    """,
     "mixed/tools.py": "def look_up() -> str:\n    return 'found'",
     "mixed/workflow.yaml": """
         limits: {tokens_per_turn: 100}

@@ -1,4 +1,4 @@
-"""Answers that the scripted model lacks: exact chunks, and a window that is really small."""
+"""Answers that the scripted model lacks: exact chunks, and an overflow."""
 
 import json
 from dataclasses import dataclass
@@ -17,10 +17,6 @@ class Chunks:
 
 def streamed(delta, finish="stop", **more):
     return Chunks([{"choices": [{"delta": delta, "finish_reason": finish}], **more}])
-
-
-def refusing_over(size, answer=lambda call: None):
-    return lambda call: OVERFLOW if call.size > size else answer(call)
 
 
 class ChunkModel(ScriptedModel):
