@@ -13,13 +13,8 @@ def fakes():
 
 
 @pytest.fixture(scope="module")
-def model_settings():
-    return {}
-
-
-@pytest.fixture(scope="module")
 def stack(request, tmp_path_factory, fakes, model_settings):
-    workflows = getattr(request.module, "WORKFLOWS", None)
+    workflows = request.module.WORKFLOWS
     with Stack(tmp_path_factory.mktemp("stack"), workflows, fakes.environment | model_settings) as running:
         yield running
 

@@ -29,8 +29,9 @@ def mcp_server():
 def stack(request, tmp_path_factory):
     files = {"tools.py": (HERE / "tools.py").read_text()}
     for module in {item.module for item in request.session.items if item.path.parent == HERE}:
-        assert not files.keys() & module.WORKFLOWS.keys()
-        files |= module.WORKFLOWS
+        own = getattr(module, "WORKFLOWS", {})
+        assert not files.keys() & own.keys()
+        files |= own
     with (
         mcp_server() as url,
         Stack(tmp_path_factory.mktemp("stack"), files, {"SHOP_URL": url, "SHOP_TOKEN": "t0p-secret"}) as running,
