@@ -1,0 +1,1 @@
+from tests.support.toolboxes import tools  # noqa: F401
