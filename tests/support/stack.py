@@ -13,7 +13,9 @@ from sqlalchemy import text
 from tests.support.api import Api
 from tests.support.model import ScriptedModel
 from tests.support.waiting import eventually
-from turnlog.settings import DatabaseSettings
+from turnlog.bus.connection import open_bus
+from turnlog.bus.queue.work_queue import Queue
+from turnlog.settings import DatabaseSettings, NatsSettings
 from turnlog.store.database import open_pool
 from turnlog.store.keys import create_key
 from turnlog_cli.dev.servers import free_port
@@ -132,6 +134,13 @@ class Stack:
         async def run():
             async with open_pool(DatabaseSettings(database_url=self.postgres.url)) as database:
                 return await action(database)
+
+        return asyncio.run(run())
+
+    def with_queue(self, action):
+        async def run():
+            async with open_bus(NatsSettings(nats_url=self.nats.url)) as bus:
+                return await action(Queue(bus))
 
         return asyncio.run(run())
 

@@ -2,7 +2,7 @@
 
 import shutil
 import signal
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx2
 import pytest
@@ -10,7 +10,8 @@ import pytest
 from tests.support.api import Conversation, ok, outputs, texts, until
 from tests.support.model import Tools
 from tests.support.waiting import eventually
-from turnlog.bus.queue.work_queue import LEASE_SECONDS
+from turnlog.bus.queue.work_queue import LEASE_SECONDS, Queue
+from turnlog.domain.errors import Unavailable
 
 WORKFLOWS = {
     "relay/workflow.yaml": """
@@ -62,6 +63,26 @@ def relay(api):
 
 
 @contextmanager
+def frozen(service):
+    service.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        service.process.send_signal(signal.SIGCONT)
+
+
+def queued(stack, conversation):
+    """What NATS holds of the conversation. None while it has no stream."""
+    with suppress(Unavailable):
+        return [each for each in stack.with_queue(Queue.contents) if each.conversation_id == conversation.id]
+
+
+def queued_results(stack, conversation):
+    """The attempts whose results no orchestrator has handled yet."""
+    return [int(each.agent) for each in queued(stack, conversation) or () if each.workflow == "results"]
+
+
+@contextmanager
 def mid_turn(relay, model, repeats=0):
     """Holds the second agent in mid-answer. Afterwards the turn must complete, with the client holding its text."""
     held = model.hold("second", "Half ", "and half.")
@@ -103,15 +124,32 @@ def test_a_killed_gateway_costs_nothing(stack, relay, model):
         stack.gateway.start()
 
 
-def test_a_frozen_worker_is_ignored_when_it_wakes(stack, relay, model):
+def test_a_frozen_worker_drops_its_call_when_it_wakes(stack, relay, model):
     with mid_turn(relay, model, repeats=1) as stale:
         successor = model.hold("second", "Fresh ", "answer.")
         stack.add("worker")
-        stack.worker.process.send_signal(signal.SIGSTOP)
-        successor.wait()
-        stale.release()
-        stack.worker.process.send_signal(signal.SIGCONT)
-        eventually(lambda: ok(relay.api.get(f"{relay.path}/turns"))[0]["status"] == "running")
+        with frozen(stack.worker):
+            successor.wait()
+        eventually(lambda: stale.disconnected)
+        successor.release()
+    assert ok(relay.api.get(f"{relay.path}/turns"))[0]["steps"][1]["output"] == "Fresh answer."
+
+
+def test_a_frozen_worker_is_ignored_when_it_wakes(stack, relay, model):
+    with mid_turn(relay, model, repeats=1) as stale:
+        successor = model.hold("second", "Fresh ", "answer.")
+        with ExitStack() as asleep:
+            asleep.enter_context(frozen(stack.worker))
+            stack.nats.stop()  # So it loses its connection, and never hears that its attempt is superseded.
+            stack.nats.start()
+            stack.add("worker")
+            successor.wait()
+            stale.release()
+            eventually(lambda: queued_results(stack, relay) == [])
+            with frozen(stack.orchestrator):  # So the stale result stays in the queue until the test has seen it.
+                asleep.close()
+                eventually(lambda: queued_results(stack, relay) == [0])
+        eventually(lambda: queued_results(stack, relay) == [])
         successor.release()
     assert ok(relay.api.get(f"{relay.path}/turns"))[0]["steps"][1]["output"] == "Fresh answer."
 
@@ -140,7 +178,7 @@ def test_a_result_that_arrives_while_nats_is_down_is_kept(stack, relay, model):
         held.release()
         stack.orchestrator.stop()
         stack.nats.start()
-        eventually(lambda: "TURNLOG" in str(list(stack.nats.store.rglob("TURNLOG"))))
+        eventually(lambda: queued_results(stack, relay) == [0])
         stack.orchestrator.start()
 
 
@@ -204,7 +242,7 @@ def test_cancel_needs_no_other_service_and_the_queued_tool_never_runs(stack, rel
     turn = relay.say()
     stack.worker.stop()
     ok(relay.decide(turn["approvals"][0]))
-    eventually(lambda: any(b"tools:pay" in file.read_bytes() for file in stack.nats.store.rglob("*.blk")))
+    eventually(lambda: any(each.is_job for each in queued(stack, relay)))
     stack.orchestrator.stop()
     stack.nats.stop()  # So the job stays queued, and only the claim can stop it.
 
@@ -213,6 +251,7 @@ def test_cancel_needs_no_other_service_and_the_queued_tool_never_runs(stack, rel
     stack.nats.start()
     for service in [stack.orchestrator.launch(), stack.worker.launch()]:
         service.ready()
+    eventually(lambda: queued(stack, relay) == [])
     assert relay.say()["success"]
     assert not mark.exists()
 

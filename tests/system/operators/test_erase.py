@@ -12,12 +12,10 @@ from tests.support.api import ok
 from tests.support.waiting import eventually
 from tests.system.operators.shop import run, seeded, stored_ids, varied
 from turnlog.bus import subjects
-from turnlog.bus.connection import open_bus
 from turnlog.bus.queue.orphans import clear_orphans
-from turnlog.bus.queue.work_queue import BUCKET, Queue
+from turnlog.bus.queue.work_queue import BUCKET
 from turnlog.domain.errors import Invalid
 from turnlog.domain.events import Record, TurnAccepted
-from turnlog.settings import NatsSettings
 from turnlog.store.append import append
 from turnlog.store.maintenance.erasure import erase_idle
 from turnlog.store.read import load
@@ -44,14 +42,6 @@ def in_nats(stack):
 def dump(stack):
     command = [stack.postgres.program("pg_dump"), stack.postgres.url]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-
-def with_queue(stack, action):
-    async def connected():
-        async with open_bus(NatsSettings(nats_url=stack.nats.url)) as bus:
-            await action(Queue(bus))
-
-    asyncio.run(connected())
 
 
 def running(api, model, text, times=1):
@@ -118,7 +108,7 @@ def test_a_message_published_after_the_first_look_and_half_a_large_one_are_erase
 
         await clear_orphans(queue, existing)
 
-    with_queue(stack, race)
+    stack.with_queue(race)
     assert SECRET not in in_nats(stack)
 
 
