@@ -10,7 +10,7 @@ from turnlog.client import Client, Conversation, Stream
 from turnlog.domain.codec import as_text
 from turnlog.domain.errors import Conflict, Forbidden, Invalid, TooLarge
 from turnlog.views import TurnView
-from turnlog_cli.terminal import command_line, printable
+from turnlog_cli.terminal import command_line, printable, retry_notice
 
 FAILED, WAITING, INTERRUPTED = 1, 3, 130
 app = command_line()
@@ -50,6 +50,8 @@ def _watch(stream: Stream) -> TurnView:
         for event in stream:
             if event.name == "approval-required":
                 _decide(stream, event.data["approvalId"])
+            elif event.name == "retrying":
+                _say(retry_notice(event.data))
         if (turn := stream.turn()).success:
             print(printable(turn.plan or turn.assistant_reply or ""), flush=True)
         return turn

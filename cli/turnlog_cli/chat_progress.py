@@ -12,16 +12,10 @@ from rich.live import Live
 from rich.text import Text
 
 from turnlog.client import Event
-from turnlog.domain.codec import Json
-from turnlog_cli.terminal import printable
+from turnlog_cli.terminal import printable, retry_notice
 
 _SPINNER = "|/-\\"
 _MARKS = {"completed": ("done", "green"), "failed": ("failed", "red"), "cancelled": ("cancelled", "yellow")}
-
-
-def retry_notice(data: Json) -> str:
-    plan = "tries again" if data["until"] is None else "waits for the provider"
-    return f"{data['agent'] or 'The router'} {plan}: {data['error']}"
 
 
 @dataclass

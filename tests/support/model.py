@@ -73,6 +73,13 @@ class Cut:
 
 
 @dataclass
+class Endless:
+    """The same delta, for as long as anyone reads."""
+
+    delta: dict
+
+
+@dataclass
 class Held:
     """A barrier: sends `first`, and sends `rest` once the test calls `release`."""
 
@@ -135,6 +142,9 @@ class ScriptedModel:
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         finish = "stop"
+        while isinstance(answer, Endless):
+            await response.write(_frame(answer.delta))
+            await asyncio.sleep(0)
         if isinstance(answer, Held):
             await response.write(_frame({"content": answer.first}))
             answer.reached = True

@@ -163,12 +163,13 @@ def test_a_postgres_restart_costs_nothing(stack, relay, model, how):
         stack.postgres.start()
 
 
-def test_nats_losing_its_store_costs_only_the_call_in_flight(stack, relay, model):
-    with mid_turn(relay, model, repeats=1) as held:
+def test_nats_losing_its_store_costs_nothing(stack, relay, model):
+    with mid_turn(relay, model) as held:
         stack.nats.kill()
         shutil.rmtree(stack.nats.store)
         stack.nats.start()
-        eventually(lambda: held.disconnected)
+        eventually(lambda: queued(stack, relay))
+        assert not held.disconnected
 
 
 def test_a_result_that_arrives_while_nats_is_down_is_kept(stack, relay, model):

@@ -48,9 +48,9 @@ def test_each_route_runs_exactly_its_agents(harness, trip):
     ]
 
 
-def test_a_router_that_fails_gives_the_fallback_at_once(harness, trip):
+def test_a_router_that_fails_for_good_gives_the_fallback(harness, trip):
     trip.send("hi")
-    harness.replies["router"] = [fail(), "edit"]
+    harness.replies["router"] = [fail("model.bad_request"), "edit"]
 
     turn = trip.send("hi")
 

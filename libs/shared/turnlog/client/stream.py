@@ -38,6 +38,12 @@ def raise_if_failed(turn: TurnView) -> TurnView:
     return turn
 
 
+def _awaits_decision(turn: TurnView) -> bool:
+    """A refused approval step is about to end the turn, whatever else is open."""
+    is_ending = any(asked.step_id is None and asked.approve is False for asked in turn.approvals)
+    return not is_ending and any(asked.status == "open" for asked in turn.approvals)
+
+
 def settle(http: Http, path: str, body: Json, key: str | None) -> TurnView:
     """Start a turn, and give it once it completes or waits."""
     headers = keyed(key)
@@ -94,7 +100,7 @@ class Stream:
 
     def result(self) -> TurnView:
         """The turn, once it completes or has an open approval. Raises TurnFailed if it ends otherwise."""
-        while (turn := self.turn()).status == "running" and all(asked.status != "open" for asked in turn.approvals):
+        while (turn := self.turn()).status == "running" and not _awaits_decision(turn):
             news = Stream(self._http, self.conversation_id, self.turn_id, f"{turn.version}.999999")
             with closing(iter(news)) as events:
                 next((event for event in events if event.name == "approval-required"), None)
