@@ -50,7 +50,7 @@ def _watch(stream: Stream) -> TurnView:
         for event in stream:
             if event.name == "approval-required":
                 _decide(stream, event.data["approvalId"])
-            elif event.name == "retrying":
+            elif event.name == "retrying" and event.data["until"]:
                 _say(retry_notice(event.data))
         if (turn := stream.turn()).success:
             print(printable(turn.plan or turn.assistant_reply or ""), flush=True)

@@ -26,7 +26,7 @@ def refusal(action, *arguments, **options):
 
 
 def the_router_chooses_or_falls_back(side):
-    side.replies.update(router=["edit", "clarify", "offtopic", "nonsense", fail()])
+    side.replies.update(router=["edit", "clarify", "offtopic", "nonsense", fail(), fail("model.bad_request")])
     side.replies.update(finder=["F1", "F2", "F3"], writer=["P1", "P2", "Because.", "P3", "P4"])
     trip = side.client.create("trip")
     yield (turns := [trip.send(f"Message {number}") for number in range(6)])

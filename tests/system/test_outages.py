@@ -23,6 +23,7 @@ WORKFLOWS = {
             return "noted"
     """,
 }
+ENVIRONMENT = {"TURNLOG_PROVIDER_OPENAI_JSON_SCHEMA": "true"}
 
 
 @pytest.fixture(autouse=True)

@@ -51,7 +51,8 @@ def test_the_document_names_no_server_and_every_parameter(api):
 
 async def test_the_messages_of_a_real_turn_fit_their_channels(stack, api, model):
     document, seen = ok(api.get("/asyncapi.json")), set()
-    channels = document["channels"]
+    # Workers ask who holds a call only after a fault.
+    channels = {name: channel for name, channel in document["channels"].items() if not name.startswith("holders")}
     async with await nats.connect(stack.nats.url) as client:
         subscription = await client.subscribe(">")
         await client.publish("turnlog.control", codec.encode(RollCall()))

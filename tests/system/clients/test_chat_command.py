@@ -75,6 +75,14 @@ def test_a_pipe_gets_only_the_answer(piped, model):
     assert model.calls[0].text == "Two\nlines"
 
 
+def test_a_wait_for_the_provider_is_shown_in_a_pipe_and_on_a_terminal(piped, terminal, model):
+    model.on("writer", Status(503, "no capacity"), "Paris", Status(503, "no capacity"))
+    done = piped("Rome", "--workflow", "trip")
+    assert (done.returncode, done.stdout) == (0, "Paris\n")
+    assert "writer waits for the provider" in done.stderr and "no capacity" in done.stderr
+    terminal("Rome", "--workflow", "trip").expect("writer waits for the provider")
+
+
 def test_a_failed_turn_is_named_on_standard_error(piped, model):
     model.on("writer", Status(400, "bad temperature"))
     done = piped("Rome", "--workflow", "trip")

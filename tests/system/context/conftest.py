@@ -13,6 +13,7 @@ OTHER_KEY, DOWN_KEY = "ok-Zq81LmXw04TtRr9vBn27Hhk3", "dk-Pw55NcVa73YyUu1eJd64Ggs
 CHAT = "agents: {helper: {instructions: helper%s}}\nsteps: [helper]\nproduces: reply\n"
 WORKFLOWS = {
     "chat.yaml": CHAT % "",
+    "counted.yaml": CHAT % ", retries: 2",
     "impatient.yaml": CHAT % ", retries: 0",
     "small.yaml": CHAT % "" + "history: {tokens: 2000}",
     "mixed/tools.py": "def look_up() -> str:\n    return 'found'",

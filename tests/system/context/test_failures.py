@@ -1,4 +1,4 @@
-"""Each kind of provider failure, through the whole system. The cases run at once, since they mostly wait."""
+"""Each kind of provider failure, for an agent that sets `retries`. The cases run at once, since they mostly wait."""
 
 import time
 from collections import defaultdict
@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.api import Conversation
 from tests.support.model import Cut, Held, Status
 from tests.system.context.providers import OVERFLOW, Chunks
 
@@ -40,7 +41,7 @@ def runs(stack, second_model):
         return FAILURES[kind][0] if how == "always" or (how == "once" and len(times[message]) == 1) else "Fine."
 
     def run(case):
-        chat = stack.api.conversation("impatient" if case == "always stall" else "chat")
+        chat = stack.api.conversation("impatient" if case == "always stall" else "counted")
         chat.say("before", provider="other")
         turn = chat.say(case, provider="down" if case == "always unreachable" else "other")
         following = chat.say("after", provider="other")
@@ -74,3 +75,12 @@ def test_a_passing_failure_is_retried_and_only_the_second_answer_counts(runs, ki
 def test_a_retry_waits_for_the_backoff_or_for_retry_after(runs, kind, waits):
     first, second, third = runs[f"always {kind}"][1]
     assert second - first >= waits[0] - 0.01 and third - second >= waits[1] - 0.01
+
+
+def test_only_the_providers_own_trouble_counts_as_an_outage(stack, runs):
+    def is_outage(kind):
+        turn = runs[f"always {kind}"][0]
+        log = Conversation(stack.api, turn["conversationId"]).log()
+        return any(event["data"]["failure"].get("outage") for event in log if event["type"] == "model.failed")
+
+    assert set(filter(is_outage, FAILURES)) == {"429", "429 for an hour", "503", "server error in a 200", "unreachable"}

@@ -106,7 +106,7 @@ def test_a_retry_after_within_the_wait_is_kept_to(harness_for):
 
 @pytest.mark.parametrize(
     ("reply", "code"),
-    [([call("note")] * 1001, "model.too_many_calls"), ("x" * 2_000_001, "model.too_large")],
+    [([call("note")] * 1001, "model.too_many_calls"), ("x" * 4_000_001, "model.too_large")],
     ids=["calls", "text"],
 )
 def test_a_reply_over_a_limit_fails_its_turn_and_runs_nothing(harness_for, reply, code):

@@ -3,8 +3,8 @@
 from turnlog.domain.model_errors import TOO_LARGE, TOO_MANY_CALLS
 from turnlog.domain.outcomes import Failure, Reply
 
-MAX_REPLY_CHARS = 2_000_000
-"""Text, reasoning and tool arguments together: some four times a reply of 128,000 tokens."""
+MAX_REPLY_CHARS = 4_000_000
+"""Text, reasoning and tool arguments together: some eight times a reply of 128,000 tokens."""
 MAX_TOOL_CALLS = 1000
 
 

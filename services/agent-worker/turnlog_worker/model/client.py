@@ -11,7 +11,6 @@ from turnlog.domain import model_errors
 from turnlog.domain.codec import encode
 from turnlog.domain.jobs import ModelCall, ToolSpec
 from turnlog.domain.outcomes import Failure, Reply
-from turnlog.domain.reply_limits import MAX_REPLY_CHARS
 from turnlog_worker.model.assembler import Assembler
 from turnlog_worker.model.connection import NETWORK_ERRORS, ProviderConnection, fault_of
 from turnlog_worker.model.failures import explain, no_provider
@@ -26,6 +25,7 @@ from turnlog_worker.model.watchdog import Watchdog
 _SECONDS_AFTER_FINISH = 5
 _SECONDS_AFTER_DONE = 0.25
 _MOST_BYTES = 128 * 2**20
+_KEPT_OF_TOO_LARGE = 10_000
 _TRICKLE_BYTES = 16 * 1024
 
 OnText = Callable[[str], asyncio.Future[None] | None]
@@ -87,7 +87,8 @@ class Models:
             if quirks.learn(body, result):
                 result = Fault(model_errors.UNSUPPORTED_FIELD, result.detail, result.status, retry_after=0)
             failure = explain(result, self._providers, provider, model, call.timeout)
-            outcome = replace(failure, text=assembler.text[:MAX_REPLY_CHARS], usage=assembler.usage)
+            text = assembler.text[:_KEPT_OF_TOO_LARGE] if result.code == model_errors.TOO_LARGE else assembler.text
+            outcome = replace(failure, text=text, usage=assembler.usage)
         return replace(outcome, provider=provider.name, model=model)
 
     async def _stream(
