@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, FormatChecker
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from referencing import Registry
@@ -13,6 +13,7 @@ from referencing.jsonschema import DRAFT202012
 from turnlog.domain.codec import Json
 from turnlog.workflow.fields import Location
 from turnlog.workflow.mistakes import closest
+from turnlog.workflow.output_validator import UnusableSchema, validator_of
 
 _MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _NESTED = (
@@ -29,11 +30,41 @@ _KEYWORDS = {
 }
 
 
-def schema_problems(schema: Json) -> Iterator[tuple[Location, str]]:
+def schema_problems(schema: Json) -> list[tuple[Location, str]]:
+    try:
+        problems = [*_keyword_problems(schema), *_pattern_problems(schema)]
+        if not problems:
+            validator_of(schema)
+    except RecursionError:
+        return [((), "This schema nests too deeply. Move its inner parts under `$defs`, and use `$ref`.")]
+    except UnusableSchema as error:
+        return [(error.location, f"This schema cannot be used ({error}). Correct it.")]
+    return problems
+
+
+def _pattern_problems(schema: Json) -> Iterator[tuple[Location, str]]:
+    for location, part in _subschemas(schema, ()):
+        patterns: dict[Location, str] = {}
+        if isinstance(part.get("pattern"), str):
+            patterns[("pattern",)] = part["pattern"]
+        if isinstance(part.get("patternProperties"), dict):
+            patterns |= {("patternProperties", pattern): pattern for pattern in part["patternProperties"]}
+        for inner, pattern in patterns.items():
+            try:
+                validator_of({"pattern": pattern})
+            except UnusableSchema:
+                remedy = "Write it as in JavaScript, with `$` for `\\Z`, and `maxLength` for a large count."
+                yield (*location, *inner), f"The pattern {pattern!r} cannot be compiled. {remedy}"
+
+
+def _keyword_problems(schema: Json) -> Iterator[tuple[Location, str]]:
     dialect: Any = Draft202012Validator
     if isinstance(schema.get("$schema"), str):
         dialect = validator_for(schema, dialect)
-    errors = list(dialect(dialect.META_SCHEMA, format_checker=dialect.FORMAT_CHECKER).iter_errors(schema))
+    # Patterns are not Python's, so they are checked apart.
+    formats = FormatChecker(())
+    formats.checkers = {name: check for name, check in dialect.FORMAT_CHECKER.checkers.items() if name != "regex"}
+    errors = list(dialect(dialect.META_SCHEMA, format_checker=formats).iter_errors(schema))
     for error in errors:
         cause = best_match([error])
         remedy = 'Write the type "null" in quotes.' if cause.instance is None else "Correct it."
