@@ -79,3 +79,10 @@ def test_nothing_inside_reasoning_counts(words, route):
     assert read_route(reasoning, ROUTES) is None
     assert read_route(f"{reasoning}</think>", ROUTES) is None
     assert read_route(f"{reasoning}</think>{route}", ROUTES) == route
+
+
+@pytest.mark.parametrize("filler", [".\n", "a ", "<a", "</think", '"route" ', "```", " ", ":"])
+def test_the_conclusion_of_a_runaway_answer_is_read(filler):
+    runaway = filler * (2_000_000 // len(filler))
+    assert read_route(f"{{{runaway}\nreplan", ROUTES) == "replan"
+    assert read_route(f"replan\n{runaway}x", ROUTES) == "replan"

@@ -22,7 +22,10 @@ _LEAD_IN = re.compile(
     r"|I(?: would| will|.d|.ll)? (?:choose|pick|select|go with))\b)(?=.*\w)",
     re.IGNORECASE,
 )
-_OPENING = re.compile(r"\W*(?:route\W*?:\W*)?([\w -]+?)[*`\"']*(?:\.?[ \r]*\n|[.:] +\S| +[-(]| *[\u2013\u2014])", re.I)
+_OPENING = re.compile(
+    r"\W*+(?:route\W*?:\W*+)?([\w -]+?)[*`\"']*(?:\.?[ \r]*\n|[.:] +\S| +[-(]| *[\u2013\u2014])", re.IGNORECASE
+)
+_END_CHARS = 10_000
 
 
 def route_choices(definition: Definition, state: Conversation) -> list[str]:
@@ -40,7 +43,11 @@ def _letters(text: str) -> str:
 
 def read_route(answer: str, choices: Sequence[str]) -> str | None:
     """The route that the answer gives as its conclusion. A name that is merely mentioned does not count."""
-    text = _MARKUP.sub("\n", _REASONING.sub("", answer)).strip()
+    text = _REASONING.sub("", answer).strip()
+    if len(text) > 2 * _END_CHARS:
+        # A conclusion stands at one end, and reading every word of a runaway answer takes seconds.
+        text = f"{text[:_END_CHARS]}\n{text[-_END_CHARS:]}"
+    text = _MARKUP.sub("\n", text).strip()
     names = {_letters(choice): choice for choice in choices}
     if field := _JSON.match(text):
         return names.get(_letters(field[1]))
