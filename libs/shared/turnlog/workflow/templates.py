@@ -1,18 +1,21 @@
 """Sandboxed Jinja for templates and conditions. A name that does not exist is an error."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 from jinja2 import StrictUndefined, Template, Undefined, nodes
 from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from turnlog.domain.codec import as_text
 from turnlog.domain.errors import Invalid
+from turnlog.workflow.template_budget import MAX_CHARS, PRINT, STEP, current_budget, is_small, new_budget, too_large
+from turnlog.workflow.template_metering import MeteredEnvironment
 
 NAMES = frozenset({"message", "inputs", "plan", "task", "refinements", "kept", "route"})
 """What every template sees, beside each agent's name."""
+_ERROR_CHARS = 500
 
 
 class _Empty(str):
@@ -41,7 +44,7 @@ EMPTY = _Empty()
 UNKNOWN = _Unknown()
 
 
-class _Environment(ImmutableSandboxedEnvironment):
+class _Environment(MeteredEnvironment):
     null_has_fields = True
     """Models write null for an object that they leave out, so its fields are empty too."""
 
@@ -69,9 +72,14 @@ def _plain(value: object) -> object:
 
 
 def _shown(value: object) -> object:
+    if is_small(value):
+        return "" if value is None else value
+    budget = current_budget()
+    budget.spend(5 * STEP)
+    budget.make(budget.measure(value), PRINT)
     if isinstance(value, dict | list):
         return as_text(_plain(value))
-    return "" if value is None else value
+    return value
 
 
 environment = _Environment(undefined=StrictUndefined, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
@@ -102,17 +110,44 @@ def _expression(source: str, strict: bool) -> Callable[..., Any]:
 
 
 def _failed(source: str, error: Exception) -> Invalid:
-    return Invalid("workflow.template_error", f"The workflow's template {source[:80]!r} failed: {error}")
+    # The error may quote an input.
+    cause = str(error)[:_ERROR_CHARS]
+    return Invalid("workflow.template_error", f"The workflow's template {source[:80]!r} failed: {cause}")
 
 
 def is_plain(source: str) -> bool:
     return "{" not in source
 
 
+@contextmanager
+def _reporting(source: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _failed(source, error) from error
+
+
+@contextmanager
+def _parsing(source: str, state: str | None = None) -> Iterator[Parser]:
+    parser = Parser(environment, source, state=state)
+    try:
+        yield parser
+    except RecursionError:
+        parser.fail("it nests too deeply")
+    except ValueError:
+        parser.fail("a number has too many digits")
+
+
+def parse_template(source: str) -> nodes.Template:
+    """Raises TemplateSyntaxError."""
+    with _parsing(source) as parser:
+        return parser.parse()
+
+
 def parse_condition(source: str) -> nodes.Template:
     """As the template that prints it. Raises TemplateSyntaxError."""
-    parser = Parser(environment, source, state="variable")
-    expression = parser.parse_expression()
+    with _parsing(source, "variable") as parser:
+        expression = parser.parse_expression()
     if not parser.stream.eos:
         parser.fail(f"unexpected {parser.stream.current.value!r}")
     tree = nodes.Template([nodes.Output([expression])])
@@ -124,12 +159,14 @@ def parse_condition(source: str) -> nodes.Template:
 def names_in(template: str) -> frozenset[str]:
     if is_plain(template):
         return frozenset()
-    return frozenset(node.name for node in environment.parse(template).find_all(nodes.Name))
+    with _reporting(template):
+        return frozenset(node.name for node in parse_template(template).find_all(nodes.Name))
 
 
 @lru_cache(maxsize=1024)
 def names_in_condition(condition: str) -> frozenset[str]:
-    return frozenset(node.name for node in parse_condition(condition).find_all(nodes.Name))
+    with _reporting(condition):
+        return frozenset(node.name for node in parse_condition(condition).find_all(nodes.Name))
 
 
 @lru_cache(maxsize=1024)
@@ -146,16 +183,21 @@ def uses_kept(template: str, agent: str) -> bool:
 
 
 def render(source: str, names: Mapping[str, Any]) -> str:
-    try:
-        return _template(source).render(names)
-    except Exception as error:
-        raise _failed(source, error) from error
+    with _reporting(source):
+        template = _template(source)
+        pieces, chars = [], 0
+        with new_budget():
+            for piece in template.generate(names):
+                chars += len(piece)
+                if chars > MAX_CHARS:
+                    raise too_large()
+                pieces.append(piece)
+        return "".join(pieces)
 
 
 def holds(condition: str, names: Mapping[str, Any], strict: bool = False) -> bool:
     """With `strict`, a field of null is an error."""
-    try:
-        value: object | Undefined = _expression(condition, strict)(names)
-        return bool(value)
-    except Exception as error:
-        raise _failed(condition, error) from error
+    with _reporting(condition):
+        expression = _expression(condition, strict)
+        with new_budget():
+            return bool(expression(names))
