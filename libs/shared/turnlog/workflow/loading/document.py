@@ -2,11 +2,13 @@
 
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
@@ -19,10 +21,12 @@ _MOST_VALUES = 100_000
 _DEEPEST = 60
 _SWITCHES = ("yes", "no", "on", "off")
 _TAG = "tag:yaml.org,2002:"
+_TOO_LARGE = "The file nests too deeply or expands too far. Flatten it, or look for an alias inside its own anchor."
 
 
 class _TooLarge(Exception):
-    pass
+    def __init__(self, line: int) -> None:
+        self.line = line
 
 
 class Document:
@@ -47,8 +51,10 @@ class Document:
             self._note(*_syntax_mistake(error, source))
         except (YAMLError, AssertionError, ValueError) as error:
             self._note(1, f"This is not valid YAML ({error}). Correct it.")
-        except (_TooLarge, RecursionError):
-            self._note(1, "The file nests too deeply or expands too far. Look for an alias inside its own anchor.")
+        except _TooLarge as error:
+            self._note(error.line, _TOO_LARGE)
+        except RecursionError:
+            self._note(self._deep_line(source), _TOO_LARGE)
 
     def line(self, location: Location) -> int:
         """Parts of `location` that a short form leaves out of the file are passed over."""
@@ -102,6 +108,16 @@ class Document:
     def _note(self, line: int, text: str) -> None:
         self.mistakes.append(Mistake(self.file, line, text))
 
+    def _deep_line(self, source: bytes) -> int:
+        """Where the nesting passes the limit, found from the parser's events, which take no recursion."""
+        depth = 0
+        with suppress(YAMLError):
+            for event in YAML(typ="safe", pure=True).parse(source):
+                depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+                if depth > _DEEPEST:
+                    return int(event.start_mark.line) + 1
+        return 1
+
     def _read(self, roots: list[Node]) -> None:
         if len(roots) > 1:
             self._note(roots[1].start_mark.line + 1, "A second YAML document starts. Keep one workflow in a file.")
@@ -113,7 +129,7 @@ class Document:
     def _value(self, node: Node, location: Location, line: int) -> Any:
         self._nodes[location] = (line, node)
         if len(location) > _DEEPEST or len(self._nodes) > _MOST_VALUES:
-            raise _TooLarge
+            raise _TooLarge(line)
         if isinstance(node, SequenceNode):
             return [self._value(item, (*location, i), item.start_mark.line + 1) for i, item in enumerate(node.value)]
         if not isinstance(node, MappingNode):
