@@ -6,9 +6,10 @@ from typing import Any
 from jinja2 import TemplateSyntaxError, meta, nodes
 
 from turnlog.domain.codec import Json
+from turnlog.workflow.checks.template_nesting import TooDeep, check_brackets, check_levels
 from turnlog.workflow.definition import Agent, Definition
 from turnlog.workflow.mistakes import closest, suggest
-from turnlog.workflow.templates import NAMES, environment, parse_condition
+from turnlog.workflow.templates import NAMES, environment, parse_condition, parse_template
 
 Problem = tuple[int, str]
 """A line of the template, and what is wrong there."""
@@ -30,7 +31,10 @@ def visible_names(definition: Definition) -> dict[str, Json]:
 
 def template_problems(source: str, names: Mapping[str, Json]) -> Iterator[Problem]:
     try:
-        yield from _problems(environment.parse(source), source, names)
+        check_brackets(source, is_condition=False)
+        yield from _problems(parse_template(source), source, names)
+    except TooDeep as error:
+        yield error.lineno, f"The template nests too deeply ({error.message}). Name its parts with {{% set %}}."
     except TemplateSyntaxError as error:
         yield error.lineno, f"The template is broken ({error.message}). Correct it, or wrap text in {{% raw %}}."
 
@@ -40,12 +44,16 @@ def condition_problems(source: str, names: Mapping[str, Json]) -> Iterator[Probl
         yield 1, "A condition is an expression, not a template. Remove the {{ }}, as in `critic.approved`."
         return
     try:
+        check_brackets(source, is_condition=True)
         yield from _problems(parse_condition(source), source, names)
+    except TooDeep as error:
+        yield error.lineno, f"The condition nests too deeply ({error.message}). Simplify it."
     except TemplateSyntaxError as error:
         yield error.lineno, f"The condition is broken ({error.message}). Write it with ==, <, >, and, or, not."
 
 
 def _problems(tree: Any, source: str, names: Mapping[str, Json]) -> Iterator[Problem]:
+    check_levels(tree)
     for node in tree.find_all((nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):
         yield node.lineno, "A template cannot load another file. Write the text here."
     for kind, known, stand_in in (nodes.Filter, environment.filters, "e"), (nodes.Test, environment.tests, "none"):
@@ -66,6 +74,18 @@ def _problems(tree: Any, source: str, names: Mapping[str, Json]) -> Iterator[Pro
             yield node.lineno, f"A template reads {agent!r} as a subtraction. Name it {agent.replace('-', '_')!r}."
         elif node.name in unknown:
             yield node.lineno, f"There is no name {node.name!r} for templates. {suggest(node.name, names)}"
+    _compile(tree)
+
+
+def _compile(tree: nodes.Template) -> None:
+    """Python refuses some of what Jinja parses, such as an argument that is given twice. This changes the tree."""
+    try:
+        environment.from_string(tree)
+    except SyntaxError as error:
+        raise TemplateSyntaxError(error.msg, 1) from None
+    except (RecursionError, MemoryError):
+        # The second is how Python's parser says that its own stack is full.
+        raise TooDeep("more than Python can compile", 1) from None
 
 
 def _targets(assign: Any) -> list[nodes.Name]:
