@@ -29,7 +29,6 @@ def saying_their_names(*agents):
         (DEFINED | {"properties": {"verdict": VERDICT}}, {"verdict": {}}, "critic.verdict.notes"),
         (DEFINED | {"properties": {"verdict": VERDICT}}, {}, "critic.verdict.notes"),
         (DEFINED | {"properties": {"v": {"anyOf": [VERDICT, {"type": "null"}]}}}, {"v": {}}, "critic.v.notes"),
-        (DEFINED | {"properties": {"v": {"anyOf": [VERDICT, {"type": "null"}]}}}, {"v": None}, "critic.v.notes"),
         (DEFINED | {"items": VERDICT}, [{}], "critic[0].notes"),
         (DEFINED | {"prefixItems": [{}, VERDICT]}, [1, {}], "critic[1].notes"),
         (DEFINED | {"additionalProperties": VERDICT}, {"any": {}}, "critic.any.notes"),
@@ -46,6 +45,19 @@ def test_a_field_that_the_model_left_out_is_empty_however_the_schema_reaches_it(
     workflow = json.dumps({"agents": agents, "steps": ["critic"], "result": result})
     turn = harness_for(workflow, replies={"critic": [answer]}).create().send("Go")
     assert turn.plan == f"[] none {json.dumps(answer, separators=(',', ':'))}"
+
+
+def test_a_field_that_the_model_left_out_is_not_counted_or_listed(harness_for):
+    agents = {"a": {"instructions": "Go.", "output": {"anyOf": [NOTES, {"properties": {"error": {}}}]}}}
+    result = "{{ 'error' in a }} {{ a | length }} {{ a | tojson }} [{{ a['error'] }}]"
+    harness = harness_for(json.dumps({"agents": agents, "steps": "a", "result": result}), replies={"a": {"notes": "x"}})
+    assert harness.create().send("Go").plan == 'False 1 {"notes": "x"} []'
+
+
+def test_a_field_of_a_null_input_does_not_skip_an_approval_step(harness_for):
+    workflow = "steps: {if: inputs.order.total > 100, then: {approval: OK?}}\nresult: Paid in full."
+    with pytest.raises(TurnFailed, match="template"):
+        harness_for(workflow).create().send("Go", inputs={"order": None})
 
 
 def test_a_field_of_null_does_not_waive_an_approval(harness_for):

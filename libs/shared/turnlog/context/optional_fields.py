@@ -4,6 +4,7 @@ from typing import Any
 
 from turnlog.domain.codec import Json
 from turnlog.workflow.schema_parts import SchemaParts, of_field, of_item
+from turnlog.workflow.templates import Fields
 
 
 class OptionalFields:
@@ -12,7 +13,7 @@ class OptionalFields:
         self._parts = SchemaParts(schema)
 
     def filled(self, value: Any) -> Any:
-        """The value, with `empty` for each field that the schema names and the value lacks."""
+        """The value, in which a template finds `empty` for each field that the schema names and the value lacks."""
         return self._filled(value, [self._schema])
 
     def _filled(self, value: Any, schemas: list[Json]) -> Any:
@@ -25,7 +26,8 @@ class OptionalFields:
                 if isinstance(item, dict | list):
                     filled_items[index] = self._filled(item, of_item(schemas, index))
             return filled_items
-        filled = {name: self._empty for schema in schemas for name in schema.get("properties", ())} | value
+        named = {name for schema in schemas for name in schema.get("properties", ())}
+        filled = Fields(value, named, self._empty)
         for name, item in value.items():
             if isinstance(item, dict | list):
                 filled[name] = self._filled(item, of_field(schemas, name))

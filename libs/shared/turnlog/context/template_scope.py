@@ -28,7 +28,7 @@ class TemplateScope:
     def holds_for_call(self, condition: str, arguments: Json) -> bool:
         """Raises where `holds` would pass over something that is missing."""
         values = self._values(templates.names_in_condition(condition), UNKNOWN)
-        return templates.holds(condition, values | {"arguments": arguments}, strict=True)
+        return templates.holds(condition, values | {"arguments": arguments})
 
     def _values(self, names: Collection[str], empty: str) -> dict[str, Any]:
         agents = self._setup.definition.agents

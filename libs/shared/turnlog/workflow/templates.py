@@ -1,7 +1,7 @@
 """Sandboxed Jinja for templates and conditions. A name that does not exist is an error."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -44,26 +44,33 @@ EMPTY = _Empty()
 UNKNOWN = _Unknown()
 
 
-class _Environment(MeteredEnvironment):
-    null_has_fields = True
-    """Models write null for an object that they leave out, so its fields are empty too."""
+class Fields(dict[str, Any]):
+    """An object of a model's answer. Asked for a field that it may have and lacks, it gives an empty value."""
 
+    def __init__(self, given: Mapping[str, Any], may_have: Container[str], empty: str) -> None:
+        super().__init__(given)
+        self._may_have, self._empty = may_have, empty
+
+    def __missing__(self, name: str) -> str:
+        if name not in self._may_have:
+            raise KeyError(name)
+        return self._empty
+
+
+class _Environment(MeteredEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A field named `items` or `values` is data, not the method of a dict.
-        if isinstance(obj, dict) and attribute in obj:
-            return obj[attribute]
-        if obj is None and self.null_has_fields:
-            return EMPTY
+        if isinstance(obj, dict):
+            with suppress(KeyError):
+                return obj[attribute]
         return obj if isinstance(obj, _Empty) else super().getattr(obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        if obj is None and self.null_has_fields:
-            return EMPTY
         return obj if isinstance(obj, _Empty) else super().getitem(obj, argument)
 
 
 def _plain(value: object) -> object:
-    """JSON has no EMPTY: a field that an agent left out stays out."""
+    """JSON has no EMPTY: a field that would be empty is left out."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items() if item is not EMPTY}
     if isinstance(value, list):
@@ -95,8 +102,6 @@ def _default(value: object, default_value: object = "", boolean: bool = False) -
 
 environment.filters.update(default=_default, d=_default)
 environment.tests.update(undefined=_is_absent, defined=lambda value: not _is_absent(value))
-_strict_environment = environment.overlay()
-_strict_environment.null_has_fields = False
 
 
 @lru_cache(maxsize=1024)
@@ -105,8 +110,8 @@ def _template(source: str) -> Template:
 
 
 @lru_cache(maxsize=1024)
-def _expression(source: str, strict: bool) -> Callable[..., Any]:
-    return (_strict_environment if strict else environment).compile_expression(source, undefined_to_none=False)
+def _expression(source: str) -> Callable[..., Any]:
+    return environment.compile_expression(source, undefined_to_none=False)
 
 
 def _failed(source: str, error: Exception) -> Invalid:
@@ -195,9 +200,8 @@ def render(source: str, names: Mapping[str, Any]) -> str:
         return "".join(pieces)
 
 
-def holds(condition: str, names: Mapping[str, Any], strict: bool = False) -> bool:
-    """With `strict`, a field of null is an error."""
+def holds(condition: str, names: Mapping[str, Any]) -> bool:
     with _reporting(condition):
-        expression = _expression(condition, strict)
+        expression = _expression(condition)
         with new_budget():
             return bool(expression(names))
