@@ -112,7 +112,7 @@ def test_a_wrong_answer_is_shown_its_mistake_and_a_fenced_one_is_read(harness, f
     turn = flow.send("hi", route="critic")
 
     assert (turn.plan, turn.steps[0].output) == ("3:", '{"score": 3, "issues": []}')
-    assert "$.issues: 'none' is not of type 'array'" in said(harness.requests[1])[-1]
+    assert '$.issues: "none" is not of type "array"' in said(harness.requests[1])[-1]
     assert flow.send("hi", route="kept").assistant_reply == "[] [] 3"
 
 
