@@ -7,8 +7,8 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 
+from turnlog.child import Child
 from turnlog.domain.codec import Json
-from turnlog_cli.dev.child import Child
 from turnlog_cli.dev.screen import Verbosity, say
 
 

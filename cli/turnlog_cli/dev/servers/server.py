@@ -12,8 +12,8 @@ from typing import Any, Self
 
 import psutil
 
+from turnlog.child import Child
 from turnlog.domain.errors import Conflict, Unavailable
-from turnlog_cli.dev.child import Child
 from turnlog_cli.dev.private import private_folder, try_lock, write_private
 from turnlog_cli.dev.servers.ports import free_port
 

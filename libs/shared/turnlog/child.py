@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 # The read returns when our end of the pipe closes, which the kernel does even after `kill -9`.
-_LIFELINE = 'read -r _; kill -s KILL -- "-$0"'
+# The trap is for a service manager, which signals every process of a service while we may still be stopping.
+_LIFELINE = 'trap "" INT TERM; read -r _; kill -s KILL -- "-$0"'
 
 
 class Child:
@@ -33,6 +34,9 @@ class Child:
     def stop(self, how: signal.Signals, patience: float) -> None:
         """Ask it to end, and kill it after `patience` seconds."""
         self.process.send_signal(how)
+        self.kill_after(patience)
+
+    def kill_after(self, patience: float) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(patience)
         self.kill()
