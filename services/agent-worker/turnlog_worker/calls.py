@@ -94,7 +94,8 @@ class Calls:
 
     async def run(self, job: Job, attempt: int, resting: Resting) -> Outcome:
         try:
-            return await run_job(job, self._toolbox, partial(self._ask_model, job, attempt, resting))
+            tools = self._toolbox.tools(job.workflow)
+            return await run_job(job, tools, partial(self._ask_model, job, attempt, resting))
         except Exception as error:
             if isinstance(error, ForAnother) or not isinstance(job.work, ModelCall):
                 raise

@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+import structlog
 import uvloop
 
 from turnlog.context.recall import recall
@@ -28,15 +30,17 @@ from turnlog.engine.pending import is_pending, newly_pending
 from turnlog.testing.memory_log import MemoryLog
 from turnlog.testing.scripted_model import ScriptedModel
 from turnlog.testing.stand_ins import StandIn, StandIns
+from turnlog.toolbox.folder_tools import FolderTools
 from turnlog.toolbox.job_runner import run_job
-from turnlog.toolbox.toolbox import Toolbox
 from turnlog.workflow.loading.catalog import Workflow
+from turnlog.workflow.mistakes import refuse
 
 T = TypeVar("T")
 # What crosses NATS in the services is copied here too, so that a tool cannot change the state.
 _decode_job = msgspec.json.Decoder(Job).decode
 _decode_outcome = msgspec.json.Decoder(Outcome).decode
 _TICK = timedelta(microseconds=1)
+logger = structlog.get_logger()
 
 
 class _Task(NamedTuple):
@@ -52,8 +56,9 @@ class Driver:
         self.workflows, self._model = workflows, model
         self.now = datetime.now(UTC)
         self.logs: dict[str, MemoryLog] = {}
-        self.toolbox = Toolbox(workflows)
-        self._stand_ins = StandIns(self.toolbox, workflows)
+        self.tools: dict[str, FolderTools] = {}
+        """By workflow."""
+        self._stand_ins = StandIns(self.tools, workflows)
         self._setups: dict[str, tuple[str, TurnSetup]] = {}
         self._tasks: list[_Task] = []
         self._task_numbers = itertools.count()
@@ -62,11 +67,23 @@ class Driver:
         with ExitStack() as opened:
             opened.callback(self._thread.shutdown)
             opened.callback(lambda: self._thread.submit(self._runner.close).result())
-            self._wait_for(self.toolbox.__aenter__())
-            opened.callback(lambda: self._wait_for(self.toolbox.__aexit__()))
+            opened.callback(lambda: self._wait_for(self._close_tools()))
+            self._wait_for(self._load_tools())
             for name, stand_in in tools.items():
                 self._stand_ins.put(name, stand_in)
             self._opened: ExitStack | None = opened.pop_all()
+
+    async def _load_tools(self) -> None:
+        folders: dict[Path, FolderTools] = {}
+        for name, workflow in self.workflows.items():
+            if workflow.folder not in folders:
+                folders[workflow.folder] = FolderTools(workflow.folder, uvloop.new_event_loop, logger.warning)
+            self.tools[name] = folders[workflow.folder]
+        found = [await self.tools[name].load(use) for name, each in self.workflows.items() for use in each.functions]
+        refuse(mistake for mistake in found if mistake)
+
+    async def _close_tools(self) -> None:
+        await asyncio.gather(*(tools.close() for tools in set(self.tools.values())))
 
     def close(self) -> None:
         opened, self._opened = self._opened, None
@@ -162,7 +179,7 @@ class Driver:
         if not self._is_wanted(log, job):
             return
         try:
-            outcome = await run_job(job, self.toolbox, partial(self._model.answer, job.agent))
+            outcome = await run_job(job, self.tools[job.workflow], partial(self._model.answer, job.agent))
         except AssertionError:
             self._schedule(0, partial(self._work, log, job))  # The test may add the missing reply and go on.
             raise

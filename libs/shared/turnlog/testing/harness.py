@@ -102,7 +102,7 @@ class Harness:
         folder = self._driver.workflows[workflow].folder
         if module_file(folder, name) is None:
             raise Invalid("request.invalid", f"There is no module {name!r} in {folder}.")
-        return self._driver.toolbox.module(workflow, name)
+        return self._driver.tools[workflow].module(name)
 
     def _workflow(self, name: str | None) -> str:
         known = list(self._driver.workflows)

@@ -8,9 +8,8 @@ from typing import Any
 
 from turnlog.domain.errors import Invalid
 from turnlog.tool import ToolContext
+from turnlog.toolbox.folder_tools import FolderTools
 from turnlog.toolbox.function import Function, Unusable
-from turnlog.toolbox.loading import functions_named
-from turnlog.toolbox.toolbox import Toolbox
 from turnlog.workflow.loading.catalog import Workflow
 from turnlog.workflow.mistakes import suggest
 
@@ -23,8 +22,8 @@ def _refused(name: str, cause: str) -> Invalid:
 
 
 class StandIns:
-    def __init__(self, toolbox: Toolbox, workflows: Mapping[str, Workflow]) -> None:
-        self._toolbox, self._workflows = toolbox, workflows
+    def __init__(self, tools: Mapping[str, FolderTools], workflows: Mapping[str, Workflow]) -> None:
+        self._tools, self._workflows = tools, workflows
         self._failures: list[BaseException] = []
 
     def put(self, name: str, stand_in: StandIn) -> None:
@@ -32,7 +31,7 @@ class StandIns:
         entries = [
             (workflow_name, use)
             for workflow_name, workflow in self._workflows.items()
-            for use in (*functions_named(workflow), *(f"mcp:{server}" for server in workflow.definition.mcp))
+            for use in (*workflow.functions, *(f"mcp:{server}" for server in workflow.definition.mcp))
         ]
         matching = [(workflow, use) for workflow, use in entries if name in (use, use.partition(":")[2])]
         if not matching:
@@ -40,7 +39,7 @@ class StandIns:
             raise _refused(name, f"the workflow has no such tool. {suggest(name, known)}")
         for workflow, use in matching:
             try:
-                self._toolbox.replace(workflow, use, self._functions(workflow, use, stand_in))
+                self._tools[workflow].replace(use, self._functions(workflow, use, stand_in))
             except Unusable as error:
                 raise _refused(name, str(error)) from None
 
@@ -56,7 +55,7 @@ class StandIns:
             return {each.__name__: self._calling(Function(each), each) for each in stand_in}
         if not callable(stand_in):
             raise Unusable("Give a function.")
-        return {use.partition(":")[2]: self._calling(self._toolbox.function(workflow, use), stand_in)}
+        return {use.partition(":")[2]: self._calling(self._tools[workflow].function(use), stand_in)}
 
     def _calling(self, real: Function, stand_in: Callable[..., Any]) -> Function:
         """The model is still shown the real function, and its arguments are checked by it."""

@@ -1,17 +1,18 @@
-"""A model's arguments as JSON: parsing them, and checking them against an MCP tool's schema."""
+"""A model's tool call: which tool it names, and its arguments as JSON."""
 
 import math
-from contextlib import suppress
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 import msgspec
-from jsonschema import Draft202012Validator
-from jsonschema.validators import validator_for
+from msgspec.structs import replace
 from pydantic_core import to_jsonable_python
-from referencing import Registry
 
 from turnlog.domain.codec import MAX_DEPTH, Json, clean, too_deep
+from turnlog.domain.jobs import ToolSpec
+from turnlog.domain.messages import ToolCall
+from turnlog.workflow.mistakes import suggest
 
 
 class WrongArguments(Exception):
@@ -47,25 +48,17 @@ def as_json(value: Any) -> Any:
     return to_jsonable_python(value)
 
 
-def check_against(schema: Json, arguments: Json) -> Json:
-    # An empty registry keeps a server's `$ref` from being fetched.
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    checked = dict(arguments)
-    for name, part in schema.get("properties", {}).items():
-        if not isinstance(part, dict):
-            continue
-        fits = validator.evolve(schema=part).is_valid
-        if name not in checked and "default" in part and fits(part["default"]):
-            checked[name] = part["default"]
-        elif isinstance(text := checked.get(name), str):
-            with suppress(msgspec.DecodeError):
-                meant = msgspec.json.decode(text)
-                # A decimal parameter takes "75.50" as well as 75.5.
-                is_decimal = any(option.get("type") == "number" for option in part.get("anyOf", ()))
-                exact = type(meant) in (int, float) and Decimal(repr(meant)) == Decimal(text)
-                if fits(meant) and (not fits(text) or (is_decimal and exact)):
-                    checked[name] = meant
-    errors = validator.iter_errors(checked)
-    if problems := [f"{'.'.join(map(str, error.absolute_path)) or 'arguments'}: {error.message}" for error in errors]:
-        raise WrongArguments(*problems)
-    return checked
+def identified(specs: Sequence[ToolSpec], call: ToolCall) -> ToolCall:
+    """The call with the entry that offers its tool, or with the problem that none does."""
+    call = replace(call, use=None, checked=None, problem=None)
+    for spec in specs:
+        if spec.name == call.name:
+            return replace(call, use=spec.use)
+    remedy = suggest(call.name[:100], [spec.name for spec in specs], "Answer without tools.")
+    return replace(call, problem=f"There is no tool {call.name[:100]!r}. {remedy}")
+
+
+def unchecked(calls: Sequence[ToolCall], cause: str) -> list[ToolCall]:
+    """Identified calls, refused because their check itself failed."""
+    problem = f"The arguments could not be checked ({cause[:1000]})."
+    return [replace(call, problem=call.problem or problem) for call in calls]

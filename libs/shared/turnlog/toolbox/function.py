@@ -115,6 +115,14 @@ class Function:
                     checked[name] = parameter.as_json(parameter.default())
         return checked
 
+    def takes(self, arguments: Json) -> bool:
+        """Whether arguments that were checked, perhaps by another version of the function, fit this one."""
+        try:
+            self._each(arguments, _Parameter.value)
+        except WrongArguments:
+            return False
+        return True
+
     def bind(self, arguments: Json, context: ToolContext) -> Callable[[], Any]:
         values = self._each(arguments, _Parameter.value)
         bound = self.signature.bind_partial()

@@ -6,38 +6,39 @@ from pathlib import Path
 
 from pydantic import PydanticUserError
 
+from turnlog.domain.errors import Unavailable
 from turnlog.toolbox.function import Function, Unusable
 from turnlog.toolbox.modules import FolderModules
 from turnlog.toolbox.results import describe
 from turnlog.workflow.checks.tool_source import module_file
-from turnlog.workflow.loading.catalog import Workflow
 from turnlog.workflow.mistakes import Mistake
-from turnlog.workflow.tool_names import mcp_server
 
 
-class NotLoaded(Exception):
-    def __init__(self, mistake: Mistake) -> None:
-        super().__init__(str(mistake))
+class NotLoaded(Unavailable):
+    """A model is told the mistake's text, and the function's author also its place."""
+
+    def __init__(self, use: str, mistake: Mistake) -> None:
+        super().__init__("tool.unavailable", f"The tool {use!r} is unavailable. {mistake.text}")
         self.mistake = mistake
 
 
-def functions_named(workflow: Workflow) -> list[str]:
-    agents = workflow.definition.agents.values()
-    uses = [use for agent in agents for use in (*(tool.use for tool in agent.tools), agent.finish) if use]
-    return [use for use in dict.fromkeys(uses) if mcp_server(use) is None]
+def unfinished_import(folder: Path, use: str, cause: str) -> Mistake:
+    module = use.partition(":")[0]
+    file = module_file(folder, module) or folder / f"{module}.py"
+    return Mistake(file, 1, f"The import did not finish ({cause}). Correct what the module does when it is imported.")
 
 
 def load_function(modules: FolderModules, folder: Path, use: str) -> Function:
     module, _, name = use.partition(":")
     file = module_file(folder, module)
     if file is None:
-        raise NotLoaded(Mistake(folder / f"{module}.py", 1, "The file does not exist. Create it."))
+        raise NotLoaded(use, Mistake(folder / f"{module}.py", 1, "The file does not exist. Create it."))
     try:
         function = getattr(modules.load(module), name, None)
     except BaseException as error:
-        raise NotLoaded(_import_mistake(error, folder, file)) from None
+        raise NotLoaded(use, _import_mistake(error, folder, file)) from None
     if not callable(function):
-        raise NotLoaded(Mistake(file, 1, f"There is no function {name!r}. Define it, or remove {use!r}."))
+        raise NotLoaded(use, Mistake(file, 1, f"There is no function {name!r}. Define it, or remove {use!r}."))
     try:
         return Function(function)
     except Unusable as error:
@@ -49,7 +50,7 @@ def load_function(modules: FolderModules, folder: Path, use: str) -> Function:
         text = f"Its signature cannot be read ({describe(error)}). Import each type that it names."
     code = getattr(inspect.unwrap(function), "__code__", None)
     file, line = (Path(code.co_filename), code.co_firstlineno) if code else (file, 1)
-    raise NotLoaded(Mistake(file, line, f"{name!r} cannot be a tool. {text}"))
+    raise NotLoaded(use, Mistake(file, line, f"{name!r} cannot be a tool. {text}"))
 
 
 def _import_mistake(error: BaseException, folder: Path, file: Path) -> Mistake:

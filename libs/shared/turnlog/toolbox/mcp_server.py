@@ -4,11 +4,10 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import structlog
 from mcp.types import Tool
 
 from turnlog.domain.errors import Unavailable
@@ -17,8 +16,6 @@ from turnlog.domain.messages import ToolResult
 from turnlog.toolbox.mcp_connection import McpConnection, cause
 from turnlog.toolbox.results import failed, without
 from turnlog.workflow.tool_names import names_for
-
-log = structlog.get_logger()
 
 LISTING_WAIT = 15.0
 """How long model calls wait for a first listing. It goes on without them, as a cold `npx` may need longer."""
@@ -29,8 +26,8 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
 class Server:
-    def __init__(self, name: str, written: McpServer, folder: Path) -> None:
-        self._name, self._folder = name, folder
+    def __init__(self, name: str, written: McpServer, folder: Path, warn: Callable[..., object]) -> None:
+        self._name, self._folder, self._warn = name, folder, warn
         self._secrets: set[str] = set()
         self._server = McpServer(
             url=written.url and self._expand(written.url),
@@ -107,7 +104,7 @@ class Server:
                 self._list_after = time.monotonic() + LISTING_FRESH
         except Exception as error:
             self._problem, self._list_after = self._unavailable(error), time.monotonic() + _RETRY_AFTER
-            log.warning("mcp.listing_failed", server=self._name, cause=self._problem)
+            self._warn("mcp.listing_failed", server=self._name, cause=self._problem)
 
     @asynccontextmanager
     async def _listed(self, timeout: float) -> AsyncIterator[McpConnection]:

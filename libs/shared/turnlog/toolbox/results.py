@@ -41,6 +41,10 @@ def failed(text: str) -> ToolResult:
     return ToolResult(text, is_error=True)
 
 
+def timed_out(seconds: float) -> ToolResult:
+    return failed(f"The tool did not finish within {seconds:g} seconds. It may still have had an effect.")
+
+
 def without(secrets: Iterable[str], text: str) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from turnlog.workflow.fields import NAME_PATTERN, NAME_RULE
 from turnlog.workflow.loading.document import Document
 from turnlog.workflow.loading.shape import shaped
 from turnlog.workflow.mistakes import Mistake, refuse
+from turnlog.workflow.tool_names import mcp_server
 
 _IGNORED = (".", "_", "#", "~")
 
@@ -23,17 +24,26 @@ class Workflow:
     definition: Definition
     folder: Path
     """Where its tool modules are."""
+    bundled: bool = False
+
+    @property
+    def functions(self) -> list[str]:
+        """The `module:function` entries that its agents name."""
+        agents = self.definition.agents.values()
+        uses = [use for agent in agents for use in (*(tool.use for tool in agent.tools), agent.finish) if use]
+        return [use for use in dict.fromkeys(uses) if mcp_server(use) is None]
 
 
 def load_catalog(folder: Path | None) -> dict[str, Workflow]:
     """The bundled workflows and the folder's, which replace those of the same name."""
     package = find_spec("turnlog_workflows")
-    bundled = package.submodule_search_locations if package else None
+    locations = package.submodule_search_locations if package else None
+    bundled = [Path(location) for location in locations or ()]
     catalog: dict[str, Workflow] = {}
     mistakes: list[Mistake] = []
-    for path in [*map(Path, bundled or ()), *([folder.expanduser()] if folder else [])]:
+    for path in [*bundled, *([folder.expanduser()] if folder else [])]:
         workflows, found = read_workflows(path)
-        catalog |= workflows
+        catalog |= {name: replace(workflow, bundled=path in bundled) for name, workflow in workflows.items()}
         mistakes += found
     refuse(mistakes)
     return catalog

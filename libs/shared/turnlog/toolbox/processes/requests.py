@@ -1,0 +1,161 @@
+"""The requests that are open in one tool process, and whether it can be given more."""
+
+import asyncio
+import itertools
+import time
+from dataclasses import dataclass
+from typing import TypeVar, assert_never
+
+import msgspec
+from structlog.typing import FilteringBoundLogger
+
+from turnlog.domain.errors import Unavailable
+from turnlog.toolbox.processes import messages as m
+from turnlog.toolbox.processes.channel import Channel
+
+T = TypeVar("T")
+LOOK_SECONDS = 0.1
+# Silence is counted in looks, so that a pause of the worker itself does not count against the process.
+_LOOKS_TO_START = 600
+_LOOKS_TO_ANSWER = 20
+_RECEIPT_SECONDS = 10
+
+
+class Interrupted(Exception):
+    """A request got no answer. The text says what happened to its process."""
+
+
+class NotStarted(Interrupted):
+    """It has had no effect."""
+
+
+class Died(Interrupted):
+    """Its process ended while it ran."""
+
+
+class Stuck(Interrupted):
+    """It passed its time-out while it could not run. If it had company, that may be another request's doing."""
+
+    def __init__(self, had_company: bool) -> None:
+        super().__init__("it did not answer in time")
+        self.had_company = had_company
+
+
+@dataclass(slots=True)
+class _Open:
+    answer: asyncio.Future[msgspec.Raw]
+    timeout: float
+    due: float
+    started: bool = False
+
+    def settle(self, outcome: msgspec.Raw | Exception) -> None:
+        if self.answer.cancelled():
+            return
+        if isinstance(outcome, Exception):
+            self.answer.set_exception(outcome)
+        else:
+            self.answer.set_result(outcome)
+
+
+class OpenRequests:
+    """A cancelled request stays open until the process says that it has ended, so its time-out is still watched."""
+
+    def __init__(self, log: FilteringBoundLogger) -> None:
+        self._log = log
+        self.channel = Channel[m.ToWorker, m.ToChild](msgspec.json.Decoder(m.ToWorker), self._on_message)
+        self._open: dict[int, _Open] = {}
+        self._numbers = itertools.count()
+        self._left_running = 0
+        """Requests that were given up while they ran."""
+        self._looks_left: int | None = None
+        """For the answer to a ping, if one is awaited."""
+        self.retired = False
+        self._ping(_LOOKS_TO_START)
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    @property
+    def frozen(self) -> bool:
+        return self._looks_left == 0
+
+    async def ask(self, request: m.Request, timeout: float, answer_type: type[T]) -> T:
+        if self.retired or self.channel.closed.done():
+            raise NotStarted("it took no more calls")
+        number, answer = next(self._numbers), asyncio.get_running_loop().create_future()
+        self.channel.send(m.Offer(number, request, timeout))
+        asked = self._open[number] = _Open(answer, timeout, due=time.monotonic() + _RECEIPT_SECONDS)
+        try:
+            return msgspec.json.decode(await answer, type=answer_type)
+        except asyncio.CancelledError:
+            self.channel.send(m.Cancel(number))
+            if not asked.started:
+                self._open.pop(number, None)
+            raise
+
+    def look(self) -> None:
+        """Call every LOOK_SECONDS. The process enforces time-outs itself, unless it is frozen."""
+        now = time.monotonic()
+        overdue = [number for number, asked in self._open.items() if asked.due < now]
+        if self._looks_left:
+            self._looks_left -= 1
+        elif overdue and self.frozen:
+            self._retire("frozen")
+            had_company = self._left_running + len(self._open) > 1
+            for number in self._open.keys() & overdue:
+                self._left_running += 1
+                self._give_up(number, Stuck(had_company))
+        elif overdue:
+            self._ping(_LOOKS_TO_ANSWER)
+
+    def end(self, cause: str) -> None:
+        """The process is gone."""
+        self.retired = True
+        for number, asked in list(self._open.items()):
+            self._give_up(number, Died(cause) if asked.started else NotStarted(cause))
+
+    def _ping(self, looks: int) -> None:
+        self._looks_left = looks
+        self.channel.send(m.Ping())
+
+    def _give_up(self, number: int, why: Interrupted) -> None:
+        self.channel.send(m.Cancel(number))
+        self._open.pop(number).settle(why)
+
+    def _retire(self, cause: str) -> None:
+        if not self.retired:
+            self.retired = True
+            self._log.warning("tool_process.retired", cause=cause)
+            for number in [number for number, asked in self._open.items() if not asked.started]:
+                self._give_up(number, NotStarted("it took no more calls"))
+
+    def _on_message(self, message: m.ToWorker) -> None:
+        self._looks_left = None
+        match message:
+            case m.Received():
+                asked = self._open.get(message.number)
+                if asked and not asked.answer.cancelled():
+                    asked.started, asked.due = True, time.monotonic() + asked.timeout
+                    self.channel.send(m.Start(message.number))
+            case m.Ended():
+                self._on_ended(message)
+            case m.Warned():
+                self._log.warning(message.event, **message.fields)
+            case m.Pong():
+                pass
+            case _:
+                assert_never(message)
+
+    def _on_ended(self, ended: m.Ended) -> None:
+        asked = self._open.pop(ended.number, None)
+        if asked is None:
+            return
+        if ended.overran:
+            self._retire("overran")
+            self._left_running += 1
+        if ended.held_up:
+            asked.settle(Stuck(had_company=self._left_running + len(self._open) > 1))
+        elif ended.error:
+            asked.settle(Unavailable("tool.unavailable", ended.error))
+        else:
+            asked.settle(ended.answer)
