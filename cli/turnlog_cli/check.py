@@ -1,10 +1,12 @@
 """`turnlog check`: find the mistakes in a workflow file or folder."""
 
 import asyncio
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated
 
+import structlog
 import typer
 
 from turnlog.domain.errors import Invalid
@@ -16,6 +18,8 @@ app = command_line()
 
 
 async def _import_mistakes(workflows: dict[str, Workflow]) -> list[str]:
+    # A tool process that dies is reported as a mistake, so its log line would say it twice.
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
     try:
         async with Toolbox(workflows):
             return []

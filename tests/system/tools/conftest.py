@@ -1,1 +1,1 @@
-from tests.support.toolboxes import tools  # noqa: F401
+from tests.support.toolboxes import tool_processes, tools  # noqa: F401

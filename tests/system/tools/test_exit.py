@@ -16,7 +16,7 @@ from turnlog.toolbox.toolbox import Toolbox
 
 async def main():
     async with Toolbox(read_workflows(pathlib.Path())[0]) as box:
-        run = lambda name, **arguments: box.run("flow", ToolRun("tools:" + name, name, arguments, ToolContext()))
+        run = lambda name, **arguments: box.tools("flow").run(ToolRun("tools:" + name, name, arguments, ToolContext()))
         hung = [asyncio.create_task(run(name)) for name in {HANGS}]
         print((await run("await_entered", calls=len(hung))).text)
 

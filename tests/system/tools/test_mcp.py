@@ -60,7 +60,7 @@ async def test_a_stdio_server_is_called_and_ends_with_the_toolbox(tools, tmp_pat
     assert (child["folder"], child["env"]["TOKEN"]) == (str(tmp_path / "flow0"), "t0p-secret")
     assert "OPENAI_API_KEY" not in child["env"]
     assert (await whoami(box))["pid"] == child["pid"]
-    await box.toolbox.__aexit__()
+    await box.tools.close()
     assert not psutil.pid_exists(child["pid"])
 
 
@@ -89,7 +89,7 @@ async def test_a_server_that_hangs_at_listing_is_shown_as_unavailable(tools, mon
         while not (started := list(tmp_path.glob("*/*.pid"))):
             await asyncio.sleep(0.02)
     assert (await box.call("shop_unavailable", timeout=0.1)).is_error
-    await box.toolbox.__aexit__()
+    await box.tools.close()
     assert not psutil.pid_exists(int(started[0].stem))
 
 

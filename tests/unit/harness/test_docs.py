@@ -12,13 +12,26 @@ NO_SOCKETS = """
 import sys
 
 def refuse_sockets(event, _):
-    assert not event.startswith("socket."), event
+    assert not event.startswith(("socket.", "subprocess.", "os.fork", "os.posix_spawn")), event
 
 sys.addaudithook(refuse_sockets)
 """
 RUN_TESTS = """
 print(len([test() for name, test in list(globals().items()) if name.startswith("test_")]))
 print({"asyncpg", "sqlalchemy", "nats", "fastapi", "openai"} & set(sys.modules))
+"""
+ASYNC_TOOL = """
+import asyncio
+
+async def count(word: str):
+    await asyncio.sleep(0.01)
+    return await asyncio.to_thread(len, word)
+"""
+USE_ASYNC_TOOL = """
+from turnlog.testing import Harness, call
+
+with Harness("flow.yaml", replies={"a": [call("count", word="four"), "Done."]}) as harness:
+    print(harness.create().send("Go").steps[0].tool_calls[0].result)
 """
 USE_UNLESS = """
 from turnlog.testing import Harness
@@ -38,6 +51,12 @@ def test_the_tests_in_the_docs_pass_with_sockets_blocked_and_no_server_code(tmp_
     write_files(tmp_path, {code.splitlines()[0].removeprefix("# "): code for code in files})
     tests = "\n".join(each.code for each in examples("testing.md", "python"))
     assert Example("Testing", "python", NO_SOCKETS + tests + RUN_TESTS).run(tmp_path) == "3\nset()\n"
+
+
+def test_an_async_tool_needs_no_socket_and_no_process(tmp_path):
+    flow = "{agents: {a: {instructions: Go., tools: 'tools:count'}}, steps: a}"
+    write_files(tmp_path, {"flow.yaml": flow, "tools.py": ASYNC_TOOL})
+    assert Example("Async", "python", NO_SOCKETS + USE_ASYNC_TOOL).run(tmp_path) == "4\n"
 
 
 def test_a_kind_of_step_is_added_as_the_architecture_says(tmp_path):

@@ -155,9 +155,8 @@ async def test_a_tool_that_cannot_be_loaded_is_reported_at_its_line(tools, sourc
 
 
 async def test_an_older_definition_can_use_a_function_until_it_is_gone(tools):
-    toolbox = (await tools("def old(): return 'here'")).toolbox
-    assert (await toolbox.run("flow", ToolRun("tools:old", "old", {}, ToolContext()))).text == "here"
+    folder = (await tools("def old(): return 'here'")).tools
+    assert (await folder.run(ToolRun("tools:old", "old", {}, ToolContext()))).text == "here"
     with pytest.raises(Unavailable, match="no function 'gone'"):
-        await toolbox.specs("flow", ModelCall((), tools=("tools:gone",)))
-    for workflow in "flow", "removed":
-        assert (await toolbox.run(workflow, ToolRun("tools:gone", "gone", {}, ToolContext()))).is_error
+        await folder.specs(ModelCall((), tools=("tools:gone",)))
+    assert (await folder.run(ToolRun("tools:gone", "gone", {}, ToolContext()))).is_error

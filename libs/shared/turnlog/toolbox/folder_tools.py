@@ -46,6 +46,7 @@ class FolderTools:
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers.values()))
+        self._servers.clear()
         self._modules.close()
         self._loop.close()
 

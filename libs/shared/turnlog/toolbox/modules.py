@@ -45,7 +45,8 @@ class FolderModules:
         return import_module(f"{self._package}.{module}")
 
     def close(self) -> None:
-        sys.meta_path.remove(self)
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
         for name in list(sys.modules):
             if name.partition(".")[0] == self._package:
                 del sys.modules[name]

@@ -103,3 +103,4 @@ class ToolLoop:
     def close(self) -> None:
         if self._shared:
             self._shared.close(cancel=True)
+            self._shared = None

@@ -101,7 +101,7 @@ class OpenRequests:
             self._looks_left -= 1
         elif overdue and self.frozen:
             self._retire("frozen")
-            had_company = self._left_running + len(self._open) > 1
+            had_company = self._had_company()
             for number in self._open.keys() & overdue:
                 self._left_running += 1
                 self._give_up(number, Stuck(had_company))
@@ -113,6 +113,9 @@ class OpenRequests:
         self.retired = True
         for number, asked in list(self._open.items()):
             self._give_up(number, Died(cause) if asked.started else NotStarted(cause))
+
+    def _had_company(self) -> bool:
+        return self._left_running + len(self._open) > 1
 
     def _ping(self, looks: int) -> None:
         self._looks_left = looks
@@ -154,7 +157,7 @@ class OpenRequests:
             self._retire("overran")
             self._left_running += 1
         if ended.held_up:
-            asked.settle(Stuck(had_company=self._left_running + len(self._open) > 1))
+            asked.settle(Stuck(self._had_company()))
         elif ended.error:
             asked.settle(Unavailable("tool.unavailable", ended.error))
         else:
