@@ -59,8 +59,18 @@ def pids(stack):
     return [*(service.process.pid for service in stack.services if service.alive), stack.postgres.pid, stack.nats.pid]
 
 
+def _with_children(pids):
+    roots = [psutil.Process(pid) for pid in pids]
+    return [process for root in roots for process in (root, *root.children(recursive=True))]
+
+
+def service_processes(stack):
+    """The services, and the processes that run the workers' tools."""
+    return _with_children(pids(stack)[:-2])
+
+
 def services_mb(stack):
-    return sum(psutil.Process(pid).memory_full_info().pss for pid in pids(stack)[:-2]) / 2**20
+    return sum(process.memory_full_info().pss for process in service_processes(stack)) / 2**20
 
 
 def drive(stack, **options):
@@ -72,8 +82,7 @@ def drive(stack, **options):
 
 def cpu_ms(stack):
     """What the services, Postgres and NATS have used so far."""
-    roots = [psutil.Process(pid) for pid in pids(stack)]
-    return 1000 * sum(sum(process.cpu_times()[:4]) for root in roots for process in (root, *root.children()))
+    return 1000 * sum(sum(process.cpu_times()[:4]) for process in _with_children(pids(stack)))
 
 
 def client(stack):

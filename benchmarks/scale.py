@@ -5,9 +5,7 @@ import statistics
 import sys
 import time
 
-import psutil
-
-from benchmarks.deployment import client, cpu_ms, deployment, drive, pids, services_mb
+from benchmarks.deployment import client, cpu_ms, deployment, drive, service_processes, services_mb
 from benchmarks.seed_logs import seed
 from tests.support.api import ok
 
@@ -28,7 +26,7 @@ def median_ms(action, times):
 
 
 def _services_percent(stack, seconds=20):
-    processes = [psutil.Process(pid) for pid in pids(stack)[:-2]]
+    processes = service_processes(stack)
     before = sum(sum(process.cpu_times()[:2]) for process in processes)
     time.sleep(seconds)
     return 100 * (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / seconds
@@ -37,7 +35,7 @@ def _services_percent(stack, seconds=20):
 def idle():
     with deployment() as stack:
         drive(stack, conversations=4, clients=2)
-        resident = sum(psutil.Process(pid).memory_info().rss for pid in pids(stack)[:-2]) / 2**20
+        resident = sum(process.memory_info().rss for process in service_processes(stack)) / 2**20
         print(
             f"idle: {services_mb(stack):.0f} MB PSS, {resident:.0f} MB RSS, {_services_percent(stack):.2f}% of a core"
         )
