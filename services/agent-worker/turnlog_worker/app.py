@@ -11,7 +11,7 @@ import msgspec
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import open_bus
-from turnlog.bus.live.workers import PRESENCE_SECONDS
+from turnlog.bus.live.workers import PRESENCE_SECONDS, LiveWorkers
 from turnlog.bus.messages import Abort, Backlog, Control, Presence, Resend, RollCall
 from turnlog.bus.queue.consumer import Consumer
 from turnlog.bus.queue.work_queue import Queue
@@ -30,6 +30,7 @@ from turnlog_worker.jobs import Jobs
 from turnlog_worker.live_text import LiveTexts
 from turnlog_worker.model.client import Models
 from turnlog_worker.model.providers import Providers
+from turnlog_worker.placement import Placement
 
 
 def _matching(agents: Iterable[str], patterns: Sequence[str]) -> set[str]:
@@ -66,13 +67,22 @@ async def serve(shutdown: Shutdown, patterns: Sequence[str], concurrency: int) -
     worker_id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     async with Toolbox(catalog) as toolbox, Models(providers) as models, open_bus(settings) as bus:
         queue, live = Queue(bus), LiveTexts(bus)
-        held = HeldCalls(queue)
-        jobs = Jobs(Calls(models, toolbox, live), Claims(bus), held)
+        held, live_workers = HeldCalls(queue), LiveWorkers()
+        placement = Placement(toolbox, providers.configured, live_workers)
+        jobs = Jobs(Calls(models, toolbox, live), Claims(bus), held, placement)
         consumer = Consumer(queue, concurrency, jobs.on_delivery)
 
         async def announce() -> None:
             serving = () if shutdown.asked.is_set() else tuple(sorted(agents))
-            presence = Presence(worker_id, serving, concurrency, consumer.running, providers.default, providers.models)
+            presence = Presence(
+                worker_id,
+                serving,
+                concurrency,
+                consumer.running,
+                providers.default,
+                providers.models,
+                tuple(toolbox.functions),
+            )
             await bus.send(subjects.PRESENCE, presence)
 
         async def on_control(message: Control) -> None:
@@ -91,6 +101,7 @@ async def serve(shutdown: Shutdown, patterns: Sequence[str], concurrency: int) -
 
         await bus.listen(subjects.CONTROL, msgspec.json.Decoder(Control), on_control)
         await held.listen()
+        await live_workers.listen(bus)
         await consumer.serve(_lanes(agents))
         await announce()
         RUNNING_CALLS.set_function(lambda: consumer.running)

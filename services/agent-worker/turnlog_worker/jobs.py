@@ -8,13 +8,14 @@ import msgspec
 import structlog
 
 from turnlog.bus.messages import Abort, Result
-from turnlog.bus.queue.consumer import Delivery, NotOurs
+from turnlog.bus.queue.consumer import Delivery, ForAnother, NotOurs
 from turnlog.domain.jobs import Job, ToolRun
 from turnlog.engine.commands import Report
 from turnlog_worker.calls import Calls, seconds_until
 from turnlog_worker.claims import Claims
 from turnlog_worker.held_calls import HeldCalls
 from turnlog_worker.measures import measure
+from turnlog_worker.placement import Placement
 
 _REMEMBERED_ABORTS = 1000
 _decode_job = msgspec.json.Decoder(Job).decode
@@ -31,13 +32,16 @@ class _Running:
 
 
 class Jobs:
-    def __init__(self, calls: Calls, claims: Claims, held: HeldCalls) -> None:
+    def __init__(self, calls: Calls, claims: Claims, held: HeldCalls, placement: Placement) -> None:
         self._calls, self._claims, self._held = calls, claims, held
+        self._placement = placement
         self._running: dict[str, set[_Running]] = {}
         self._aborted_turns: dict[str, None] = {}
 
     async def _run(self, running: _Running, delivery: Delivery) -> None:
         job = running.job
+        if await self._placement.is_for_another(job, delivery.count):
+            raise ForAnother
         if (delivery.maybe_running or job.recovered) and await self._held.done_elsewhere(job, delivery.resting):
             return
         if job.timing.not_before:

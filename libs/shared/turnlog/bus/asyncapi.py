@@ -44,7 +44,7 @@ def _declarations() -> NatsBroker:
     declare("results", results, Result, "From a worker to one orchestrator: the outcome of an attempt at a job.")
     declare("live", live, Live, "To a conversation's open streams: workers' text, and changes to its log.")
     declare("control", subjects.CONTROL, Control, "From gateways, orchestrators and the CLI to all workers.")
-    declare("presence", subjects.PRESENCE, Presence, "From each worker to all gateways, every few seconds.")
+    declare("presence", subjects.PRESENCE, Presence, "From each worker to all gateways and workers, every few seconds.")
     declare("holders", subjects.HOLDERS, WhoHolds, "From a worker to all workers, before it claims a call again.")
     declare("holders.answers", "_INBOX.{connectionId}.{requestId}", Holding, "From the worker that holds the call.")
     for kind in REQUEST_KINDS:

@@ -102,3 +102,5 @@ class Presence(Value, frozen=True):
     provider: str | None = None
     models: dict[str, str | None] = {}
     """Each provider that it can call, with its default model."""
+    functions: tuple[str, ...] = ()
+    """The tools that its workflow files name, each as `workflow.module:function`."""
