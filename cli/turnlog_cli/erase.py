@@ -29,7 +29,7 @@ async def _erase(database: Database, scope: Scope, as_json: bool) -> None:
         async for ids in erase_scope(database, scope, advance):
             erased += len(ids)
             if isinstance(queue, Queue) and queue.bus.client.is_connected:
-                with suppress(Unavailable):  # What this misses is among the leftovers.
+                with suppress(Unavailable):  # What this misses is cleared with the orphans.
                     await announce_deleted(queue, set(ids))
         if isinstance(queue, Queue):
             try:

@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import until
-from tests.support.model import Endless, Status, Tools
+from tests.support.model import Endless, Held, Status, Tools
 from tests.support.waiting import eventually
+from turnlog.bus.queue.work_queue import Queue
+from turnlog_gateway.conversations.admission import BULK_FROM
 
 SHAPED = "agents: {shaper: {instructions: shaper, output: {type: object, title: %s}}}\nsteps: [shaper]"
 WORKFLOWS = {
@@ -69,6 +71,49 @@ def test_a_waiting_call_holds_no_slot_and_is_handed_back_by_a_stopping_worker(st
     assert chat.settled(turn_id)["success"]
 
 
+def test_one_owners_bad_requests_do_not_make_another_wait(stack, api, model):
+    model.default = lambda call: Status(500) if "poison" in call.text else None
+    chats = [api.conversation("chat") for _ in range(20)]
+    turn_ids = [chat.start("poison") for chat in chats]
+    eventually(lambda: all("retry.scheduled" in types_in(chat) for chat in chats))
+    neighbour = stack.client(key=stack.new_key("neighbour")).conversation("chat")
+    assert neighbour.say()["success"] and "model.failed" not in types_in(neighbour)
+    for chat, turn_id in zip(chats, turn_ids, strict=True):
+        chat.cancel(turn_id)
+
+
+def test_a_flood_that_wakes_from_an_outage_leaves_a_slot_for_others(stack, api, model):
+    stack.worker.stop()
+    small, held = stack.add("worker", "--concurrency", "10"), Held()
+    model.default = Status(503)
+    chats = [api.conversation("chat") for _ in range(30)]
+    turn_ids = [chat.start() for chat in chats]
+    eventually(lambda: all("retry.scheduled" in types_in(chat) for chat in chats))
+    for chat, turn_id in zip(chats[:BULK_FROM], turn_ids, strict=False):
+        chat.cancel(turn_id)  # These are not a part of the flood.
+    held.first, refused = "Begun", len(model.calls)
+    model.default = lambda call: None if call.body["model"] == "healthy" else held
+    eventually(lambda: len(model.calls) >= refused + 9)
+
+    assert stack.client(key=stack.new_key("neighbour")).conversation("other").say()["success"]
+    held.release()
+    assert all(chat.settled(id_)["success"] for chat, id_ in list(zip(chats, turn_ids, strict=True))[BULK_FROM:])
+    small.stop(), stack.worker.start()
+
+
+def test_a_stopping_worker_does_not_wait_for_an_orchestrator(stack, api, model):
+    stack.worker.stop()
+    chat = api.conversation("chat")
+    turn_id = chat.start()
+    eventually(lambda: "step.started" in types_in(chat))
+    stack.orchestrator.stop()
+    stack.worker.start()  # A job from before its start must be claimed.
+    eventually(lambda: stack.with_queue(Queue.depths)["chat~helper~jobs"] == (0, 1))
+    assert (stack.worker.stop(), model.calls) == (0, [])
+    stack.orchestrator.start(), stack.worker.start()
+    assert chat.settled(turn_id)["success"]
+
+
 def test_a_blip_after_a_tool_does_not_run_it_again(api, model, tmp_path):
     model.on("helper", Tools(("note", {"path": str(tmp_path / "marks")})), *[Status(503)] * 3)
     assert api.conversation("chat").say()["success"]
@@ -84,11 +129,12 @@ def test_the_wait_ends_with_the_providers_own_error(api, model):
 
 def test_a_call_that_waits_with_others_is_not_told_what_the_provider_said_to_them(api, model):
     model.default = Status(500, "cannot read: another owner's secret")
-    others = [api.conversation("chat") for _ in range(5)]
+    others = [api.conversation("chat") for _ in range(10)]
     turn_ids = [other.start() for other in others]
     eventually(lambda: all("retry.scheduled" in types_in(other) for other in others))
     with api.conversation("chat").stream() as events:
-        assert "secret" not in until(events, "retrying")[-1].data["error"]
+        error = until(events, "retrying")[-1].data["error"]
+        assert "for other calls too" in error and "secret" not in error
         model.default = None
         assert until(events, "complete")[-1].data["status"] == "completed"
     assert all(other.settled(turn_id)["success"] for other, turn_id in zip(others, turn_ids, strict=True))

@@ -67,7 +67,7 @@ async def serve(shutdown: Shutdown, patterns: Sequence[str], concurrency: int) -
     worker_id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     async with Toolbox(catalog) as toolbox, Models(providers) as models, open_bus(settings) as bus:
         queue, live = Queue(bus), LiveTexts(bus)
-        held, live_workers = HeldCalls(queue), LiveWorkers()
+        held, live_workers = HeldCalls(queue, shutdown.asked), LiveWorkers()
         placement = Placement(toolbox, providers.configured, live_workers)
         jobs = Jobs(Calls(models, toolbox, live), Claims(bus), held, placement)
         consumer = Consumer(queue, concurrency, jobs.on_delivery)

@@ -5,6 +5,7 @@ workers first, and claims the call only if none of them holds it.
 """
 
 import asyncio
+import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,9 +14,9 @@ import msgspec
 from nats.aio.msg import Msg
 
 from turnlog.bus import subjects
-from turnlog.bus.connection import OUTAGES
+from turnlog.bus.connection import OUTAGES, unavailable
 from turnlog.bus.messages import Holding, Result, WhoHolds
-from turnlog.bus.queue.consumer import Resting
+from turnlog.bus.queue.consumer import Delivery
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain import codec
 from turnlog.domain.calls import CallKey
@@ -25,6 +26,8 @@ from turnlog.domain.jobs import Job
 _ANSWER_SECONDS = 0.5
 _ASK_AGAIN_SECONDS = 1.0
 _RETRY_SECONDS = 0.25
+_TRIES_WHEN_STOPPING = 120
+_PROMPT_SECONDS = 0.1
 _REMEMBERED_BYTES = 2 * 2**20
 _decode_question = msgspec.json.Decoder(WhoHolds).decode
 _decode_result = msgspec.json.Decoder(Result).decode
@@ -34,8 +37,8 @@ _Call = tuple[str, CallKey]
 
 
 class HeldCalls:
-    def __init__(self, queue: Queue) -> None:
-        self._queue, self._bus = queue, queue.bus
+    def __init__(self, queue: Queue, stopping: asyncio.Event) -> None:
+        self._queue, self._bus, self._stopping = queue, queue.bus, stopping
         self._in_hand: dict[_Call, int] = {}
         """How many copies of each are between their claim and their report."""
         self._reported: OrderedDict[_Call, bytes] = OrderedDict()
@@ -58,7 +61,7 @@ class HeldCalls:
                 del self._in_hand[call]
 
     async def report(self, result: Result) -> None:
-        """The call has been paid for, so its result waits here through any outage."""
+        """The call has been paid for, so its result waits here through any outage, unless the worker is stopping."""
         await self._store(result)
         call, data = (result.report.turn_id, result.report.call), codec.encode(result)
         self._forget(call)
@@ -67,20 +70,28 @@ class HeldCalls:
         while self._reported_bytes > _REMEMBERED_BYTES and len(self._reported) > 1:
             self._forget(next(iter(self._reported)))
 
-    async def done_elsewhere(self, job: Job, resting: Resting) -> bool:
+    async def done_elsewhere(self, job: Job, delivery: Delivery) -> bool:
         """Waits while a worker, perhaps this one, holds the job's call. False if none does, or if it dies."""
         while (holding := await self._ask(job)) and not holding.reported:
-            async with resting():
+            async with delivery.resting():
                 await asyncio.sleep(_ASK_AGAIN_SECONDS)
         return holding is not None
 
     async def _store(self, result: Result) -> None:
         report = result.report
         subject = subjects.result(result.conversation_id, report.turn_id, report.call, report.attempt)
-        while True:
+        tries_left = _TRIES_WHEN_STOPPING
+        while tries_left and not self._bus.client.is_closed:
             with suppress(Unavailable):
-                return await self._queue.put(subject, result)
+                await self._queue.put(subject, result)
+                return
+            tries_left -= self._stopping.is_set()
             await asyncio.sleep(_RETRY_SECONDS)
+        raise unavailable(ConnectionError("not connected"))
+
+    async def _store_again(self, result: Result) -> None:
+        with suppress(Unavailable):
+            await self._store(result)
 
     def _forget(self, call: _Call) -> bytes | None:
         data = self._reported.pop(call, None)
@@ -96,8 +107,10 @@ class HeldCalls:
                     return msgspec.json.decode(answer.data, type=Holding)
                 except TimeoutError:
                     # Silence means that nobody holds it only if NATS itself is answering.
+                    asked_at = time.monotonic()
                     await self._bus.client.flush(timeout=1)
-                    return None
+                    if time.monotonic() - asked_at < _PROMPT_SECONDS:
+                        return None
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _on_question(self, message: Msg) -> None:
@@ -107,7 +120,7 @@ class HeldCalls:
             result = _decode_result(data)
             if result.report.attempt < question.attempt:
                 return
-            task = asyncio.create_task(self._store(result))
+            task = asyncio.create_task(self._store_again(result))
             self._reporting.add(task)
             task.add_done_callback(self._reporting.discard)
             await self._bus.send(message.reply, Holding(reported=True))

@@ -8,7 +8,7 @@ import msgspec
 import structlog
 
 from turnlog.bus.messages import Abort, Result
-from turnlog.bus.queue.consumer import Delivery, ForAnother, NotOurs
+from turnlog.bus.queue.consumer import Delivery, HandBack, TakenOver
 from turnlog.domain.jobs import Job, ToolRun
 from turnlog.engine.commands import Report
 from turnlog_worker.calls import Calls, seconds_until
@@ -40,19 +40,21 @@ class Jobs:
 
     async def _run(self, running: _Running, delivery: Delivery) -> None:
         job = running.job
-        if await self._placement.is_for_another(job, delivery.count):
-            raise ForAnother
-        if (delivery.maybe_running or job.recovered) and await self._held.done_elsewhere(job, delivery.resting):
-            return
-        if job.timing.not_before:
-            async with delivery.resting():
-                await asyncio.sleep(seconds_until(job.timing.not_before))
+        with delivery.unbegun():
+            if await self._placement.is_for_another(job, delivery.count):
+                raise HandBack
+            if (delivery.maybe_running or job.recovered) and await self._held.done_elsewhere(job, delivery):
+                return
         with self._held.holding(job):
-            running.attempt = await self._attempt(job, delivery)
+            if job.timing.not_before and seconds_until(job.timing.not_before) > 0:
+                async with delivery.resting():
+                    await asyncio.sleep(seconds_until(job.timing.not_before))
+            with delivery.unbegun():
+                running.attempt = await self._attempt(job, delivery)
             if running.attempt is None:
                 return
             started_at = datetime.now(UTC)
-            outcome = await self._calls.run(job, running.attempt, delivery.resting)
+            outcome = await self._calls.run(job, running.attempt, delivery)
             measure(job, outcome, started_at)
             report = Report(job.turn_id, job.call, running.attempt, outcome)
             await self._held.report(Result(job.conversation_id, job.version, report))
@@ -78,7 +80,7 @@ class Jobs:
                 await self._run(running, delivery)
         except TimeoutError:
             if running.superseded:
-                raise NotOurs from None
+                raise TakenOver from None
         finally:
             of_turn.discard(running)
             if not of_turn:

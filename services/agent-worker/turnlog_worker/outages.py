@@ -32,7 +32,7 @@ class ModelGate:
         self._failed_at = 0.0
         self._failed_turns: set[str] = set()
         self._pause = FIRST_PAUSE
-        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._waiting: list[tuple[int, bool, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
         self._timer: asyncio.TimerHandle | None = None
         self._probing = False
@@ -43,12 +43,16 @@ class ModelGate:
         is_recent = time.monotonic() - self._failed_at < SILENT_PROBE_SECONDS
         return is_recent and len(self._failed_turns) >= TURNS_TO_BE_SURE
 
-    async def wait(self, tries: int) -> None:
+    @property
+    def is_open(self) -> bool:
+        return self.failure is None and not self._waiting
+
+    async def wait(self, tries: int, is_bulk: bool = False) -> None:
         """Until this call may try. Those with the fewest tries go first, so one bad request is not the only probe."""
-        if self.failure is None and not self._waiting:
+        if self.is_open:
             return
         let_through = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (tries, next(self._arrivals), let_through))
+        heapq.heappush(self._waiting, (tries, is_bulk, next(self._arrivals), let_through))
         if self._timer is None:
             self._probe()
         await let_through

@@ -130,3 +130,10 @@ def test_text_kept_from_before_an_agent_had_a_schema_reads_as_empty():
     setup = TurnSetup(history.definition, Memory(kept={"a": (Output("old"), Output('{"notes": "new"}', True))}))
     scope = TemplateScope(setup, history.turn, WHOLE_FLOW)
     assert scope.render("{% for kept in kept.a %}[{{ kept.notes }}]{% endfor %}") == "[][new]"
+
+
+def test_a_call_that_is_handed_back_while_it_waits_for_its_provider_is_not_abandoned():
+    history = given("a")
+    history.when(history.report(Failure("model.server_error", "Down.", retryable=True, outage=True)))
+    claims = [Claim(history.turn.id, *history.pending, str(number)) for number in range(MAX_ATTEMPTS + 2)]
+    assert [history.when(claim) for claim in claims] == [["call.claimed"]] * len(claims)

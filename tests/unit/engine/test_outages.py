@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from turnlog.client import TurnFailed
 from turnlog.testing import call, fail
@@ -112,3 +113,9 @@ def test_a_retry_after_within_the_wait_is_kept_to(harness_for):
 def test_a_reply_over_a_limit_fails_its_turn_and_runs_nothing(harness_for, reply, code):
     harness = harness_for(ROUTED, TOOLS, replies={"first": "One.", "second": [reply]})
     assert (failed(harness, route="work").error_code, harness.module("tools").NOTES) == (code, [])
+
+
+def test_answers_that_keep_breaking_off_are_paid_for_only_a_few_times(harness_for):
+    broken = replace(fail("model.incomplete"), begun=True)
+    harness = harness_for("agents: {a: {instructions: Go.}}\nsteps: a", replies={"a": lambda request: broken})
+    assert len(failed(harness).steps[0].model_calls) == 5

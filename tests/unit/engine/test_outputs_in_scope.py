@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from tests.support.history import History
 from turnlog.client import Invalid, TurnFailed
+from turnlog.domain.outcomes import Reply
 from turnlog.testing import call, fail
 
 NOTES = {"type": "object", "properties": {"notes": {"type": "string"}}}
@@ -145,3 +147,21 @@ def test_a_condition_on_a_sibling_is_a_mistake(harness_for, payer, branch):
 def test_a_skipped_branch_leaves_its_siblings_output(harness_for):
     workflow = "agents: {a: {instructions: Go., on_error: skip, retries: 0}}\nsteps: {parallel: [a, a, a]}\nresult: a"
     assert harness_for(workflow, replies={"a": ["One", "Two", fail()]}).create().send("Go").plan == "Two"
+
+
+def test_a_condition_in_a_loop_may_read_a_siblings_output_of_the_round_before(harness_for):
+    agents = {name: {"instructions": name} for name in ("critic", "fixer")}
+    steps = {"loop": {"parallel": ["critic", {"if": "critic", "then": "fixer"}]}, "max": 2}
+    workflow = json.dumps({"agents": agents, "steps": steps, "result": "fixer"})
+    assert harness_for(workflow, replies=saying_their_names(*agents)).create().send("Go").plan == "fixer"
+
+
+@pytest.mark.parametrize("order", [(0, 1, 1), (1, 0, 1), (1, 1, 0)])
+def test_the_output_after_branches_does_not_depend_on_which_was_faster(order):
+    routes = {"main": {"steps": [{"parallel": ["a", ["a", "a"]]}], "result": "[{{ a }}]"}}
+    history = History(agents={"a": {"instructions": "Go.", "on_error": "skip"}}, routes=routes).started()
+    answers = {0: [Reply("first branch")], 1: [Reply("second branch"), fail("model.bad_request")]}
+    for branch in order:
+        [call] = [call for call in history.pending if call.step_id.startswith(f"a@0.{branch}")]
+        history.when(history.report(answers[branch].pop(0), call))
+    assert history.last_change.ended.answer == "[first branch]"

@@ -16,19 +16,14 @@ class _Summary(Value, frozen=True):
     """Of the steps under one path."""
 
     running: int = 0
+    width: int = 0
+    """One more than the highest index under it at which a step has started."""
     ended: _LastSteps = FrozenMap()
     ended_before: _LastSteps = FrozenMap()
     """Those that had ended under its parent when the first of its own started."""
 
 
 _UNTOUCHED = _Summary()
-
-
-def _stands_for_agent(step: Step, other: Step) -> bool:
-    """A failure empties what came before it, but not what a sibling branch gave."""
-    if step.status != other.status and step.place.is_beside(other.place):
-        return step.status == "completed"
-    return step.place.path > other.place.path
 
 
 class FlowSummary(Value, frozen=True):
@@ -38,21 +33,35 @@ class FlowSummary(Value, frozen=True):
         return self.by_path.get(path, _UNTOUCHED)
 
     def with_started(self, step: Step) -> "FlowSummary":
-        by_path, parent = self.by_path, _UNTOUCHED
-        for path in step.place.enclosing():
+        by_path, parent, indexes = self.by_path, _UNTOUCHED, (*step.place.path, 0)
+        for path, index in zip(step.place.enclosing(), indexes, strict=True):
             summary = by_path.get(path) or _Summary(ended_before=parent.ended)
-            by_path, parent = by_path.put(path, replace(summary, running=summary.running + 1)), summary
+            started = replace(summary, running=summary.running + 1, width=max(summary.width, index + 1))
+            by_path, parent = by_path.put(path, started), summary
         return FlowSummary(by_path)
 
     def with_ended(self, step: Step) -> "FlowSummary":
-        by_path = self.by_path
-        for path in step.place.enclosing():
-            summary = by_path[path]
-            ended = summary.ended
-            if step.agent not in ended or _stands_for_agent(step, ended[step.agent]):
-                ended = ended.put(step.agent, step)
-            by_path = by_path.put(path, replace(summary, running=summary.running - 1, ended=ended))
-        return FlowSummary(by_path)
+        """From the step outwards: what stands for its agent in one part is the news for the part around it."""
+        flow, last = self, step
+        for path in reversed(list(step.place.enclosing())):
+            if len(path) in step.place.branch_levels:
+                last = flow._last_of_branches(path, last)
+            summary = flow.by_path[path]
+            ended = replace(summary, running=summary.running - 1, ended=summary.ended.put(step.agent, last))
+            flow = FlowSummary(flow.by_path.put(path, ended))
+        return flow
+
+    def _last_of_branches(self, fork: Path, news: Step) -> Step:
+        """A failure empties what came before it in its own branch, but not what a sibling gave."""
+        summary, level = self.by_path[fork], len(fork)
+        known = summary.ended.get(news.agent, news)
+        candidates = [news]
+        if known.place.path[level] != news.place.path[level]:
+            candidates.append(known)
+        elif known.status == "completed" and news.status != "completed":
+            branches = (self._under((*fork, number)).ended for number in range(summary.width))
+            candidates = [ended[news.agent] for ended in branches if news.agent in ended]
+        return max(candidates, key=lambda step: (step.status == "completed", step.place.path))
 
     def is_running(self, place: Place) -> bool:
         return self._under(place.path).running > 0

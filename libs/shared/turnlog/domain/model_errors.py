@@ -29,6 +29,6 @@ RETRYABLE = frozenset(
     {UNREACHABLE, UNSUPPORTED_FIELD, RATE_LIMITED, SERVER_ERROR, IDLE_TIMEOUT, TIMEOUT, INCOMPLETE, BAD_RESPONSE, EMPTY}
 )
 """The same call may yet succeed."""
-OUTAGES = frozenset({UNREACHABLE, RATE_LIMITED, SERVER_ERROR, INCOMPLETE})
+OUTAGE_CODES = frozenset({UNREACHABLE, RATE_LIMITED, SERVER_ERROR, INCOMPLETE})
 """Usually the provider's trouble, and not the request's."""
 CODES = frozenset(code for name, code in dict(globals()).items() if name.isupper() and isinstance(code, str))

@@ -43,6 +43,8 @@ class Failure(Value, frozen=True):
     request: RequestSize | None = None
     outage: bool = False
     """The provider is down or overloaded, which waiting may mend."""
+    begun: bool = False
+    """The model had begun to write, so the call may have been paid for."""
 
 
 class Replied(Value, frozen=True, tag="replied"):

@@ -33,11 +33,6 @@ class Place(Value, frozen=True):
         """The innermost branch that holds it; the whole flow if none does."""
         return self.path[: self.branch_levels[-1] + 1] if self.branch_levels else ()
 
-    def is_beside(self, other: "Place") -> bool:
-        """Whether the two are in sibling branches."""
-        levels = (level for level, pair in enumerate(zip(self.path, other.path, strict=False)) if pair[0] != pair[1])
-        return next(levels, None) in self.branch_levels
-
 
 WHOLE_FLOW = Place()
 

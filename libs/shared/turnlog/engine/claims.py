@@ -1,7 +1,7 @@
 """A worker claims a call before it may have an effect or be paid for twice."""
 
 from turnlog.domain import events as e
-from turnlog.domain.calls import ToolKey
+from turnlog.domain.calls import CallKey, ModelKey, ToolKey
 from turnlog.domain.conversations import Conversation
 from turnlog.engine.change import Change
 from turnlog.engine.commands import Claim
@@ -10,13 +10,21 @@ from turnlog.engine.pending import is_pending
 MAX_ATTEMPTS = 10
 
 
+def _waits_for_provider(change: Change, call: CallKey) -> bool:
+    """Workers hand such a call back when they stop or are full, which is no sign that it kills them."""
+    if isinstance(call, ToolKey):
+        return False
+    retry = change.turn.tries(call.step_id if isinstance(call, ModelKey) else None).retry
+    return bool(retry and retry.until and change.now < retry.until)
+
+
 def grant_claim(change: Change, claim: Claim) -> None:
     if not is_pending(change.state.turn, claim.call) or granted_attempt(change.state, claim) is not None:
         return
     attempt = change.turn.attempt(claim.call)
     if claim.only_after not in (None, attempt):
         return
-    if attempt < MAX_ATTEMPTS:
+    if attempt < MAX_ATTEMPTS or _waits_for_provider(change, claim.call):
         change.add(e.CallClaimed(str(claim.call), attempt + 1, claim.claim_id))
         if attempt or not isinstance(claim.call, ToolKey):  # A tool call is claimed before its first attempt too.
             change.repeated[claim.call] = attempt + 1

@@ -13,6 +13,8 @@ from turnlog.workflow.definition import Limits, ModelCaller
 FIRST_BACKOFF = 0.5
 MAX_BACKOFF = 30
 MAX_RETRY_AFTER = 60
+MAX_BROKEN_ANSWERS = 4
+"""How many answers that broke off are paid for again, however long a turn may wait."""
 _MOST_DOUBLINGS = 16
 _SAME_OUTAGE = timedelta(minutes=1)
 """A failure this soon after a wait has run out gets no wait of its own."""
@@ -31,6 +33,8 @@ def next_try(
     asked_wait = timedelta(seconds=min(last.retry_after or 0, limits.provider_wait + MAX_RETRY_AFTER + 1))
     next_at = now + max(_backoff(tries.failures), asked_wait)
     if last.outage and caller.waits_for_provider:
+        if sum(failure.begun for failure in tries.failures) > MAX_BROKEN_ANSWERS:
+            return None
         until = _end_of_wait(turn, tries, limits, now)
         return RetryScheduled(step_id, min(next_at, until), until) if now + asked_wait < until else None
     counted = [failure for failure in tries.failures if _uses_a_retry(failure, caller)]
@@ -40,7 +44,7 @@ def next_try(
 
 
 def final_error(failure: Failure, caller: ModelCaller, limits: Limits) -> str:
-    if failure.outage and caller.waits_for_provider:
+    if failure.outage and not failure.begun and caller.waits_for_provider:
         return f"{failure.error} A turn waits up to {limits.provider_wait:g} s for a provider (limits.provider_wait)."
     return failure.error
 
@@ -62,9 +66,12 @@ def _backoff(failures: Sequence[Failure]) -> timedelta:
 
 def _end_of_wait(turn: Turn, tries: Tries, limits: Limits, now: datetime) -> datetime:
     """All of a turn's calls that meet one outage share one wait."""
+    new_wait = now + timedelta(seconds=limits.provider_wait)
+    if tries.failures[-1].begun:
+        return new_wait  # The provider had come back.
     if tries.retry and tries.retry.until:
         return tries.retry.until
     known = turn.outages.get(tries.failures[-1].provider)
     if known and now < known + _SAME_OUTAGE:
         return known
-    return now + timedelta(seconds=limits.provider_wait)
+    return new_wait

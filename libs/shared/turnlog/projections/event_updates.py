@@ -64,6 +64,6 @@ def updates_for(conversation_id: str, turn: Turn, record: e.Record) -> Iterator[
         case e.ApprovalRequested():
             yield u.ApprovalRequired(views.approval(conversation_id, turn, turn.waits[event.approval_id]))
         case e.ApprovalDecided():
-            yield u.ApprovalDecided(views.approval(conversation_id, turn, turn.waits[event.approval_id]))
+            yield u.ApprovalSettled(views.approval(conversation_id, turn, turn.waits[event.approval_id]))
         case _ if turn.ended:
             yield from _turn_ended(turn, record)

@@ -77,7 +77,7 @@ class TurnStream:
                 updates.append(Numbered(position, told))
             elif isinstance(record.event, e.StepStarted):
                 self._shown[record.event.step_id] = None
-            position = Position(position.version, position.place + 1)
+            position = Position(position.version, position.number + 1)
         return updates
 
     def caught_up(self) -> list[Numbered]:

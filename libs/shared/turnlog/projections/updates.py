@@ -17,17 +17,17 @@ class Position(NamedTuple):
     """An update's id: the version of its event, and its index among that event's updates."""
 
     version: int = 0
-    place: int = 0
+    number: int = 0
 
     def __str__(self) -> str:
-        return f"{self.version}.{self.place}"
+        return f"{self.version}.{self.number}"
 
     @classmethod
     def parse(cls, text: str) -> "Position":
-        version, _, place = text.strip().partition(".")
-        if not all(part.isascii() and part.isdigit() and len(part) < 10 for part in (version, place)):
+        version, _, number = text.strip().partition(".")
+        if not all(part.isascii() and part.isdigit() and len(part) < 10 for part in (version, number)):
             raise Invalid("request.invalid", f"Last-Event-ID must be an id from the stream, such as 7.0, not {text!r}.")
-        return cls(int(version), int(place))
+        return cls(int(version), int(number))
 
 
 START = Position()
@@ -141,7 +141,7 @@ class ApprovalRequired(ApprovalUpdate, frozen=True):
     event = "approval-required"
 
 
-class ApprovalDecided(ApprovalUpdate, frozen=True):
+class ApprovalSettled(ApprovalUpdate, frozen=True):
     event = "approval-decided"
 
 

@@ -15,45 +15,45 @@ from turnlog.engine.requested import checked_start, fingerprint_of, fork_point, 
 from turnlog.projections import views
 from turnlog.projections.log_lines import event_line
 from turnlog.requests import NewMessage, NewTitle
+from turnlog.testing.access import Access, body
 from turnlog.testing.memory_log import MemoryLog
 from turnlog.testing.scripted_model import MODEL, PROVIDER
-from turnlog.testing.session import Session, body
 from turnlog.testing.stream import Stream, settled
 from turnlog.views import ConversationView, EventView, TurnView
 
 
-def start_turn(session: Session, conversation_id: str, start: StartTurn) -> Stream:
-    earlier = session.log(conversation_id).turns.get(start.turn_id)
+def start_turn(access: Access, conversation_id: str, start: StartTurn) -> Stream:
+    earlier = access.log(conversation_id).turns.get(start.turn_id)
     if earlier is None:
-        session.driver.execute(conversation_id, replace(start, expected=(start.provider or PROVIDER, MODEL)))
-        session.driver.run_due()
+        access.driver.execute(conversation_id, replace(start, expected=(start.provider or PROVIDER, MODEL)))
+        access.driver.run_due()
     elif earlier.accepted.fingerprint != start.fingerprint:
         raise key_reused()
-    return Stream(session, conversation_id, start.turn_id)
+    return Stream(access, conversation_id, start.turn_id)
 
 
 class Conversation:
-    def __init__(self, session: Session, id: str) -> None:
-        self._session, self._driver, self.id = session, session.driver, id
+    def __init__(self, access: Access, id: str) -> None:
+        self._access, self._driver, self.id = access, access.driver, id
 
     @property
     def _log(self) -> MemoryLog:
-        return self._session.log(self.id)
+        return self._access.log(self.id)
 
     def send(self, message: str, *, key: str | None = None, **options: Unpack[Options]) -> TurnView:
         """The turn, once it completes or waits for approval. Raises TurnFailed if it ends otherwise."""
-        return settled(self._session, self.stream(message, key=key, **options))
+        return settled(self._access, self.stream(message, key=key, **options))
 
     def stream(self, message: str, *, key: str | None = None, **options: Unpack[Options]) -> Stream:
         """Start a turn, and run it as far as it goes without time passing."""
         new = body(NewMessage, message=message, **options)
-        definition = self._session.definition(self._log.state.workflow)
+        definition = self._access.definition(self._log.state.workflow)
         fingerprint = fingerprint_of(new.model_dump()) if key else None
-        start = checked_start(self._session.new_id(key, self.id), new, definition, fingerprint)
-        return start_turn(self._session, self.id, start)
+        start = checked_start(self._access.new_id(key, self.id), new, definition, fingerprint)
+        return start_turn(self._access, self.id, start)
 
     def follow(self, turn_id: str) -> Stream:
-        return Stream(self._session, self.id, turn_id)
+        return Stream(self._access, self.id, turn_id)
 
     def read(self, version: int | None = None) -> ConversationView:
         log = self._log
@@ -75,13 +75,13 @@ class Conversation:
         return self.read()
 
     def fork(self, after_turn: str | None = None) -> "Conversation":
-        log, fork_id = self._log, self._session.new_id()
+        log, fork_id = self._log, self._access.new_id()
         turn = log.turns.get(after_turn or "")
         span = (turn.first_version, turn.version if turn.ended else None) if turn else None
         until = fork_point(log.state, after_turn, span)
         forked = Record(until + 1, None, self._driver.tick(), ConversationForked(self.id))
         self._driver.logs[fork_id] = MemoryLog(fork_id, [*log.records[:until], forked])
-        return Conversation(self._session, fork_id)
+        return Conversation(self._access, fork_id)
 
     def delete(self) -> None:
         del self._driver.logs[self._log.id]

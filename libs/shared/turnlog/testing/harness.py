@@ -16,10 +16,10 @@ from turnlog.engine.commands import Create
 from turnlog.engine.requested import checked_start, creation, fingerprint_of
 from turnlog.projections import views
 from turnlog.requests import NewConversation, NewMessage, NewRun
+from turnlog.testing.access import OWNER, Access, body
 from turnlog.testing.conversation import Conversation, start_turn
 from turnlog.testing.driver import Driver
 from turnlog.testing.scripted_model import MODEL, PROVIDER, Request, ScriptedModel
-from turnlog.testing.session import OWNER, Session, body
 from turnlog.testing.stand_ins import StandIn
 from turnlog.testing.stream import Stream, settled
 from turnlog.views import ApprovalView, ConversationSummary, TurnView, WorkflowView
@@ -55,7 +55,7 @@ class Harness:
         self.requests: list[Request] = model.requests
         """Every model call so far."""
         self._driver = Driver(workflows, model, tools or {})
-        self._session = Session(self._driver, user)
+        self._access = Access(self._driver, user)
 
     def __enter__(self) -> Self:
         return self
@@ -108,7 +108,7 @@ class Harness:
         known = list(self._driver.workflows)
         if name is None and len(known) > 1:
             raise Invalid("workflow.unknown", f"Name one of the workflows: {', '.join(known)}.")
-        return self._session.definition(known[0] if name is None else name).name
+        return self._access.definition(known[0] if name is None else name).name
 
     def create(
         self,
@@ -120,19 +120,19 @@ class Harness:
         user: str | None = None,
     ) -> Conversation:
         """With `user`, the conversation is that end user's, and what is done through it is done as them."""
-        session = Session(self._driver, user or self._session.user)
+        access = Access(self._driver, user or self._access.user)
         new = body(NewConversation, workflow=self._workflow(workflow), title=title, sessionId=session_id, inputs=inputs)
-        conversation_id = session.new_id()
-        self._driver.execute(conversation_id, Create(creation(conversation_id, new, OWNER, session.user)))
-        return Conversation(session, conversation_id)
+        conversation_id = access.new_id()
+        self._driver.execute(conversation_id, Create(creation(conversation_id, new, OWNER, access.user)))
+        return Conversation(access, conversation_id)
 
     def conversation(self, id: str) -> Conversation:
-        return Conversation(self._session, id)
+        return Conversation(self._access, id)
 
     def conversations(
         self, *, q: str | None = None, workflow: str | None = None, session_id: str | None = None
     ) -> Iterator[ConversationSummary]:
-        states = [log.state for log in self._session.logs() if not log.state.one_shot]
+        states = [log.state for log in self._access.logs() if not log.state.one_shot]
         for state in sorted(states, key=lambda state: state.last_activity, reverse=True):
             has_text = (q or "").lower() in (state.title or "").lower()
             if has_text and workflow in (None, state.workflow) and session_id in (None, state.session_id):
@@ -149,26 +149,26 @@ class Harness:
         key: str | None = None,
     ) -> TurnView:
         """A one-shot run. It returns and raises as `Conversation.send` does."""
-        session = self._session
+        access = self._access
         run = body(NewRun, workflow=workflow, message=message, inputs=inputs, sessionId=session_id, provider=provider)
         new = NewMessage(message=run.message, inputs=run.inputs, provider=run.provider)
         fingerprint = fingerprint_of(run.model_dump()) if key else None
-        start = checked_start(session.new_id(key, "turn"), new, session.definition(workflow), fingerprint)
-        conversation_id, conversation = session.new_id(key), NewConversation(workflow=workflow, session_id=session_id)
-        created = creation(conversation_id, conversation, OWNER, session.user)
+        start = checked_start(access.new_id(key, "turn"), new, access.definition(workflow), fingerprint)
+        conversation_id, conversation = access.new_id(key), NewConversation(workflow=workflow, session_id=session_id)
+        created = creation(conversation_id, conversation, OWNER, access.user)
         self._driver.execute(conversation_id, Create(replace(created, one_shot=True)))
-        return settled(session, start_turn(session, conversation_id, start))
+        return settled(access, start_turn(access, conversation_id, start))
 
     def approvals(self) -> Iterator[ApprovalView]:
         """The open ones, soonest to expire first."""
         found: list[ApprovalView] = []
-        for log in self._session.logs():
+        for log in self._access.logs():
             if turn := log.state.turn:
                 found += [views.approval(log.id, turn, wait) for wait in turn.open_waits]
         return iter(sorted(found, key=lambda approval: approval.expires_at))
 
     def decide(self, approval: ApprovalView, approve: bool, feedback: str | None = None) -> Stream:
-        stream = Stream(self._session, approval.conversation_id, approval.turn_id)
+        stream = Stream(self._access, approval.conversation_id, approval.turn_id)
         stream.decide(approval.approval_id, approve, feedback)
         return stream
 

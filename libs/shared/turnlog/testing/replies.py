@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from turnlog.domain.codec import as_text
 from turnlog.domain.errors import Invalid
-from turnlog.domain.model_errors import CODES, OUTAGES, RETRYABLE, SERVER_ERROR
+from turnlog.domain.model_errors import CODES, OUTAGE_CODES, RETRYABLE, SERVER_ERROR
 from turnlog.domain.outcomes import Failure
 from turnlog.workflow.mistakes import suggest
 
@@ -32,7 +32,7 @@ def fail(code: str = SERVER_ERROR, *, retry_after: float | None = None) -> Failu
     if not isinstance(code, str) or code not in CODES:
         raise Invalid("request.invalid", f"fail(): there is no code {code!r}. {suggest(str(code), sorted(CODES))}")
     return Failure(
-        code, f"The scripted model failed with {code}.", code in RETRYABLE, retry_after, outage=code in OUTAGES
+        code, f"The scripted model failed with {code}.", code in RETRYABLE, retry_after, outage=code in OUTAGE_CODES
     )
 
 

@@ -15,15 +15,15 @@ from turnlog.projections import views
 from turnlog.projections.turn_stream import TurnStream
 from turnlog.projections.updates import Content, Numbered, StepTexts
 from turnlog.requests import Decision
-from turnlog.testing.session import OWNER, Session, body
+from turnlog.testing.access import OWNER, Access, body
 from turnlog.views import TurnView
 
 
 class Stream:
     """Iterating gives the turn's events. It stops at the turn's end, or where a real stream would wait for a person."""
 
-    def __init__(self, session: Session, conversation_id: str, turn_id: str) -> None:
-        self._session, self._driver = session, session.driver
+    def __init__(self, access: Access, conversation_id: str, turn_id: str) -> None:
+        self._access, self._driver = access, access.driver
         self.conversation_id, self.turn_id = conversation_id, turn_id
         self.texts = StepTexts()
         """What each step has written so far, by step id."""
@@ -31,7 +31,7 @@ class Stream:
         self._unread: deque[Numbered] = deque()
 
     def _turn(self) -> Turn:
-        turn = self._session.log(self.conversation_id).turns.get(self.turn_id)
+        turn = self._access.log(self.conversation_id).turns.get(self.turn_id)
         if turn is None:
             raise no_turn(self.turn_id)
         return turn
@@ -39,7 +39,7 @@ class Stream:
     def _read_log(self) -> None:
         turn, read = self._turn(), self._updates.turn
         first = read.version + 1 if read else turn.first_version
-        for record in self._session.log(self.conversation_id).records[first - 1 : turn.version]:
+        for record in self._access.log(self.conversation_id).records[first - 1 : turn.version]:
             self._unread += self._updates.add_record(record)
 
     def __iter__(self) -> Generator[Event]:
@@ -72,7 +72,7 @@ class Stream:
 
     def decide(self, approval_id: str, approve: bool, feedback: str | None = None) -> TurnView:
         decision = body(Decision, approval_id=approval_id, approve=approve, feedback=feedback)
-        decided = decision_event(decision, str(uuid.uuid4()), OWNER, self._session.user)
+        decided = decision_event(decision, str(uuid.uuid4()), OWNER, self._access.user)
         check_decision(self._turn(), decided, self._driver.now)
         self._driver.execute(self.conversation_id, Decide(self.turn_id, decided))
         as_decided = self.turn()
@@ -80,8 +80,8 @@ class Stream:
         return as_decided
 
 
-def settled(session: Session, stream: Stream) -> TurnView:
+def settled(access: Access, stream: Stream) -> TurnView:
     """The turn, once it completes or waits."""
     while stream.turn().status == "running":
-        session.driver.run_next()
+        access.driver.run_next()
     return raise_if_failed(stream.turn())

@@ -44,6 +44,8 @@ class StepKind(Part):
     """Its other required keys, each with a stand-in and with what to tell an author who left it out."""
     has_branches: ClassVar[bool] = False
     """Its nested lists of steps run beside each other, and see none of each other's outputs."""
+    repeats: ClassVar[bool] = False
+    """Its nested steps run more than once, and see the outputs of the time before."""
 
     def nested(self) -> dict[Location, list["FlowStep"]]:
         """The steps inside, by where they are written."""
@@ -70,6 +72,7 @@ class Parallel(StepKind):
 
 class Loop(StepKind):
     key = "loop"
+    repeats = True
     conditions = ("until",)
     required = {"max": (1, "The loop has no `max`. Add the most rounds that it may run, such as `max: 3`.")}
 

@@ -19,6 +19,10 @@ from turnlog_worker.model.tool_calls import ToolCalls
 _KEEP_ALIVES = (b"", b"null", b"ping", b"keep-alive", b"keepalive")
 
 
+def _detail_text(delta: chunks.Delta) -> str:
+    return "".join(str(detail.get("text") or detail.get("summary") or "") for detail in delta.reasoning_details or ())
+
+
 class Assembler:
     def __init__(self) -> None:
         self.progress = 0
@@ -154,7 +158,7 @@ class Assembler:
                 self._chars += 1 + len(str((fragment.get("function") or {}).get("arguments") or ""))
         if delta.reasoning_content is not None or delta.reasoning or delta.reasoning_details or delta.extra_content:
             self.progress += self._reasoning.add(delta)
-            self._chars += len(str(delta.reasoning_content or delta.reasoning or ""))
+            self._chars += len(str(delta.reasoning_content or delta.reasoning or _detail_text(delta)))
         if delta.refusal:
             self.progress += 1
             self._refusal.append(delta.refusal)

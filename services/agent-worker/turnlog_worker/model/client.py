@@ -88,7 +88,7 @@ class Models:
                 result = Fault(model_errors.UNSUPPORTED_FIELD, result.detail, result.status, retry_after=0)
             failure = explain(result, self._providers, provider, model, call.timeout)
             text = assembler.text[:_KEPT_OF_TOO_LARGE] if result.code == model_errors.TOO_LARGE else assembler.text
-            outcome = replace(failure, text=text, usage=assembler.usage)
+            outcome = replace(failure, text=text, usage=assembler.usage, begun=assembler.progress > 0)
         return replace(outcome, provider=provider.name, model=model)
 
     async def _stream(

@@ -97,7 +97,9 @@ def of_error(status: int | None, body: bytes, retry_after: float | None = None) 
     if retry_after is None and (hint := _RETRY_HINT.search(evidence)):
         retry_after = float(hint[1]) / (1000 if hint[2] else 1)
     code = _code(status or 500, evidence)
-    is_outage = code in model_errors.OUTAGES and not _BAD_GENERATION.search(evidence) and status not in _NEVER_MENDED
+    is_outage = (
+        code in model_errors.OUTAGE_CODES and not _BAD_GENERATION.search(evidence) and status not in _NEVER_MENDED
+    )
     return Fault(code, detail, status, retry_after, is_outage)
 
 

@@ -20,7 +20,7 @@ def is_json_object(text: str) -> bool:
 
 
 @dataclass
-class _Draft:
+class _PartialCall:
     index: object
     id: str = ""
     name: str = ""
@@ -44,9 +44,9 @@ class _Draft:
 
 class ToolCalls:
     def __init__(self) -> None:
-        self._drafts: list[_Draft] = []
-        self._by_index: dict[object, _Draft] = {}
-        self._by_id: dict[str, _Draft] = {}
+        self._drafts: list[_PartialCall] = []
+        self._by_index: dict[object, _PartialCall] = {}
+        self._by_id: dict[str, _PartialCall] = {}
 
     def add(self, fragment: Json) -> None:
         function = fragment.get("function") or {}
@@ -61,7 +61,7 @@ class ToolCalls:
         if draft is None or draft.ends_before(call_id, name, arguments):
             if draft and draft.named_again:
                 name = name or draft.name
-            draft = _Draft(index)
+            draft = _PartialCall(index)
             self._drafts.append(draft)
         draft.named_again = bool(name and draft.name and not arguments)
         draft.id, draft.name = draft.id or call_id, draft.name or name

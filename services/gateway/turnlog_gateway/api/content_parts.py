@@ -12,14 +12,14 @@ class ContentPart(BaseModel):
     text: str | None = None
 
 
-Content = str | list[ContentPart]
+MessageContent = str | list[ContentPart]
 
 
 def unsupported(place: str, what: str) -> Invalid:
     return Invalid("request.unsupported", f"{place}: turnlog does not support {what}.", param=place)
 
 
-def text_in(content: Content | None, place: str) -> str:
+def text_in(content: MessageContent | None, place: str) -> str:
     if not isinstance(content, list):
         return content or ""
     for index, part in enumerate(content):

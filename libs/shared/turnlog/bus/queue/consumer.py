@@ -2,8 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,34 +18,19 @@ from nats.aio.msg import Msg
 
 from turnlog.bus.queue.pulls import Pulls
 from turnlog.bus.queue.work_queue import LEASE_SECONDS, Queue
-from turnlog.bus.subjects import Lane
+from turnlog.bus.subjects import Lane, Queued
 from turnlog.domain.errors import Unavailable
 
 HEARTBEAT_SECONDS = 1.0
-Resting = Callable[[], AbstractAsyncContextManager[None]]
 log = structlog.get_logger()
 
 
-class ForAnother(Exception):
+class HandBack(Exception):
     """A handler raises this to hand its message back, for a process that is better placed."""
 
 
-class NotOurs(Exception):
+class TakenOver(Exception):
     """A handler raises this when it learns that its message has gone to another process."""
-
-
-@dataclass(frozen=True, slots=True)
-class Delivery:
-    subject: str
-    data: bytes
-    maybe_seen: bool
-    """Someone may have begun or even finished this before."""
-    maybe_running: bool
-    """Someone may be at it even now."""
-    count: int
-    """How often it has been delivered."""
-    resting: Resting
-    """Inside this, the handler takes no slot, and a process that is stopping hands the message back at once."""
 
 
 @dataclass(slots=True)
@@ -47,11 +38,28 @@ class _Lease:
     reply: str
     renewed_at: float
     has_slot: bool = False
-    resting: bool = False
+    may_hand_back: bool = False
 
     @property
     def held(self) -> bool:
         return time.monotonic() - self.renewed_at < LEASE_SECONDS
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    subject: str
+    data: bytes
+    is_bulk: bool
+    count: int
+    """How often it has been delivered."""
+    maybe_seen: bool
+    """Someone may have begun or even finished this before."""
+    maybe_running: bool
+    """And may be at it even now."""
+    unbegun: Callable[[], AbstractContextManager[None]]
+    """Inside this, nothing would be lost, so a process that is stopping hands the message back at once."""
+    resting: Callable[[], AbstractAsyncContextManager[None]]
+    """The same, and the handler takes no slot. If none is free afterwards, the message is handed back."""
 
 
 class Consumer:
@@ -60,7 +68,8 @@ class Consumer:
         self._pulls = Pulls(queue.bus, slots, self._begin)
         self._leases: dict[asyncio.Task[None], _Lease] = {}
         self._slots = asyncio.Semaphore(slots)
-        """Handlers that wake from a rest can be more than were asked for."""
+        """A handler may wake from a rest while messages that were asked for are on their way."""
+        self._running = 0
         self._old_until = 0
         self._reconnected = False
         self._ticker: asyncio.Task[None] | None = None
@@ -70,7 +79,7 @@ class Consumer:
 
     @property
     def running(self) -> int:
-        return sum(lease.has_slot for lease in self._leases.values())
+        return self._running
 
     async def serve(self, lanes: Iterable[Lane]) -> None:
         """Start on these lanes, beside those already served."""
@@ -119,25 +128,37 @@ class Consumer:
     def _leave_slot(self, lease: _Lease) -> None:
         if lease.has_slot:
             lease.has_slot = False
+            self._running -= 1
             self._slots.release()
 
     async def _enter_slot(self, lease: _Lease) -> None:
         await self._slots.acquire()
         lease.has_slot = True
+        self._running += 1
 
-    @asynccontextmanager
-    async def _resting(self, lease: _Lease) -> AsyncIterator[None]:
+    @contextmanager
+    def _unbegun(self, lease: _Lease) -> Iterator[None]:
         if self._closing:
-            raise ForAnother
-        lease.resting = True
-        self._leave_slot(lease)
+            raise HandBack
+        before, lease.may_hand_back = lease.may_hand_back, True
         try:
-            await self._pulls.free_slot()
             yield
         finally:
-            self._pulls.take_slot()
-            lease.resting = False
-        await self._enter_slot(lease)
+            lease.may_hand_back = before
+
+    @asynccontextmanager
+    async def _resting(self, lease: _Lease, is_bulk: bool) -> AsyncIterator[None]:
+        with self._unbegun(lease):
+            self._leave_slot(lease)
+            try:
+                await self._pulls.free_slot()
+                yield
+            finally:
+                self._pulls.take_slot()
+            # Resting lets a process take more than it can run. Back in the queue, any process can have the rest.
+            if self.running >= self._pulls.slots_for(is_bulk):
+                raise HandBack
+            await self._enter_slot(lease)
 
     async def _delivery(self, message: Msg, lease: _Lease) -> Delivery | None:
         count, sequence = map(int, message.reply.rsplit(".", 5)[1:3])
@@ -146,7 +167,9 @@ class Consumer:
             return None
         is_old = sequence <= self._old_until
         maybe_seen, maybe_running = count > 1 or is_old, count > 1 or (is_old and self._reconnected)
-        return Delivery(message.subject, data, maybe_seen, maybe_running, count, partial(self._resting, lease))
+        is_bulk = Queued.parse(message.subject).kind == "bulk"
+        unbegun, resting = partial(self._unbegun, lease), partial(self._resting, lease, is_bulk)
+        return Delivery(message.subject, data, is_bulk, count, maybe_seen, maybe_running, unbegun, resting)
 
     async def _handle(self, message: Msg, lease: _Lease) -> None:
         answer = b"-NAK"
@@ -155,9 +178,9 @@ class Consumer:
             if delivery := await self._delivery(message, lease):
                 await self._handler(delivery)
             answer = b"+ACK"
-        except NotOurs:
+        except TakenOver:
             answer = b""
-        except ForAnother:
+        except HandBack:
             answer = b'-NAK {"delay": 100000000}'
         except Exception as error:
             log.warning("message.retried", subject=message.subject, exc_info=not isinstance(error, Unavailable))
@@ -177,7 +200,7 @@ class Consumer:
         self._closing = True
         await self._pulls.close()
         for task, lease in self._leases.items():
-            if lease.resting:
+            if lease.may_hand_back:
                 task.cancel()
         give_up = time.monotonic() + patience
         while self._leases and not hurry.is_set() and time.monotonic() < give_up:

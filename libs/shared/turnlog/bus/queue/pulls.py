@@ -57,7 +57,8 @@ class Pulls:
         return list(self._pulls)
 
     async def add(self, lanes: list[Lane]) -> None:
-        scarce = self._slots < 4 * len({*self._pulls, *lanes})
+        # What a flood leaves free is then too little for every lane to have a standing request.
+        scarce = self._kept_from_bulk <= len({*self._pulls, *lanes})
         for lane in lanes:
             if lane not in self._pulls:
                 pull = self._pulls[lane] = _Pull(lane, self._bus.client.new_inbox())
@@ -115,6 +116,9 @@ class Pulls:
     async def free_slot(self) -> None:
         self._free += 1
         await self._ask()
+
+    def slots_for(self, is_bulk: bool) -> int:
+        return self._slots - self._kept_from_bulk if is_bulk else self._slots
 
     def take_slot(self) -> None:
         self._free -= 1

@@ -32,10 +32,13 @@ def unseen_outputs(definition: Definition, route: Route, location: Location) -> 
     steps = dict(steps_in(route.steps, location))
     branches: defaultdict[Location, _Branches] = defaultdict(dict)
     runs_at: defaultdict[str, list[Location]] = defaultdict(list)
+    repeated: list[Location] = []
     for here, step in steps.items():
         if isinstance(step, str):
             runs_at[step].append(here)
-        elif step.has_branches:
+        elif step.repeats:
+            repeated.append(here)
+        elif step.has_branches and not any(here[: len(loop)] == loop for loop in repeated):
             for branch, nested in step.nested().items():
                 for inside, _ in steps_in(nested, (*here, *branch)):
                     branches[inside][here] = branch

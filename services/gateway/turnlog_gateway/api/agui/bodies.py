@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, StrictBool
 from turnlog.domain.codec import Json
 from turnlog.domain.errors import Invalid, NotFound
 from turnlog.requests import Body, Decision, Label, NewMessage
-from turnlog_gateway.api.content_parts import Content, text_in
+from turnlog_gateway.api.content_parts import MessageContent, text_in
 
 
 class InterruptId(NamedTuple):
@@ -38,7 +38,7 @@ class _Lenient(Body):
 
 class AguiMessage(_Lenient):
     role: str
-    content: Content | Json | None = None
+    content: MessageContent | Json | None = None
 
 
 class AguiAnswer(Body):

@@ -81,7 +81,7 @@ class AguiMessages:
                 if self._last_speaker is None or self._texts[self._last_speaker] != answer:
                     yield from self._write("", None, answer)
                     yield from self._close("")
-            case u.RouteChosen() | u.ApprovalDecided():
+            case u.RouteChosen() | u.ApprovalSettled():
                 yield ag.CustomEvent(name=update.event, value=json.loads(update.data()))
 
     def close(self) -> Events:

@@ -8,14 +8,14 @@ from turnlog.domain.codec import Json
 from turnlog.domain.errors import Invalid
 from turnlog.domain.messages import Message
 from turnlog.requests import NewRun
-from turnlog_gateway.api.content_parts import Content, text_in, unsupported
+from turnlog_gateway.api.content_parts import MessageContent, text_in, unsupported
 
 _NO_TOOLS = "client-side tools. A workflow calls its own"
 
 
 class ChatMessage(BaseModel, strict=True):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: Content | None = None
+    content: MessageContent | None = None
     tool_calls: list[Any] | None = None
 
     def message(self, place: str) -> Message:

@@ -29,7 +29,7 @@ def body(kind: type[B], **fields: object) -> B:
 
 
 @dataclass(frozen=True)
-class Session:
+class Access:
     driver: Driver
     user: str | None
 
