@@ -86,8 +86,8 @@ def _alternately(stacks, actions, rounds=5, times=60):
 def long_conversation():
     with deployment(workflows=WORKFLOWS) as stack:
         api, conversation, actions = stack.api, stack.api.conversation("bounded"), []
-        for length in (9, 499):
-            while len(conversation.read()["history"]) < 2 * length:
+        for more_turns in (9, 490):
+            for _ in range(more_turns):
                 conversation.say()
             # Forks, so that every measured turn is exactly the 10th or the 500th.
             forks = iter([ok(api.post(f"{conversation.path}/fork"), 201)["id"] for _ in range(300)])

@@ -64,6 +64,12 @@ class Api(httpx2.Client):
     def conversation(self, workflow, **fields):
         return Conversation(self, ok(self.post("/api/conversations", json={"workflow": workflow, **fields}), 201)["id"])
 
+    def pages(self, path):
+        while path:
+            response = self.get(path)
+            yield ok(response)
+            path = response.links.get("next", {}).get("url")
+
     @contextmanager
     def events(self, method, path, **options):
         with self.stream(method, path, **options) as response:
@@ -79,7 +85,10 @@ class Conversation:
         return ok(self.api.get(self.path, params=params))
 
     def log(self):
-        return ok(self.api.get(f"{self.path}/events", params={"limit": 10_000}))
+        return [event for page in self.api.pages(f"{self.path}/events?limit=10000") for event in page]
+
+    def history(self):
+        return [message for page in self.api.pages(f"{self.path}/history") for message in page]
 
     def post(self, message="hello", headers=None, **fields):
         return self.api.post(f"{self.path}/messages", json={"message": message, **fields}, headers=headers)

@@ -62,6 +62,9 @@ class ConversationView(ConversationSummary):
     session_id: str
     version: int
     history: list[HistoryMessage]
+    """Its newest whole turns: up to 100 messages and 1 MB, and at least the last turn."""
+    has_earlier_history: bool = False
+    """Whether `GET .../history` has messages from before these."""
     latest_plan: str | None
     active_turn: ActiveTurn | None
     usage: UsageView

@@ -107,7 +107,7 @@ def test_under_traffic_a_check_sees_no_difference_and_a_repair_loses_nothing(sta
                 assert sorted(replayed(stack, ids, repair=True)) == sorted(ids)
         finally:
             stop.set()
-        assert list(talking) == [len(chat.read()["history"]) // 2 for chat in chats]
+        assert list(talking) == [len(chat.history()) // 2 for chat in chats]
     run(stack, "replay", "--check")
 
 

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.api import ok
+from turnlog.projections.history import RECENT_TURNS
 
 
 def test_conversations_are_searched_renamed_and_deleted_from_the_keyboard(visit, api):
@@ -143,3 +144,14 @@ def test_the_reference_lists_every_operation_without_a_key(visit, api):
     page.get_by_text("/api/conversations/{id}/messages", exact=True).click()
     page.locator("details[open]").get_by_role("link", name="TurnView").first.click()
     expect(page.locator("#TurnView").get_by_role("rowheader", name=re.compile("^agentsRun"))).to_be_visible()
+
+
+def test_the_version_menu_has_the_plans_from_before_the_newest_history(visit, api):
+    trip = api.conversation("trip")
+    for number in range(RECENT_TURNS + 1):
+        trip.say(f"Change {number}", route="rebudget")
+    tab = visit(trip)
+
+    versions = tab.page.locator("#plan-version option")
+    expect(versions).to_have_count(RECENT_TURNS + 1)
+    expect(versions.last).to_have_text("Version 1 · Change 0")

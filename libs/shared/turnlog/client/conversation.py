@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from turnlog.client.http import Http, keyed, segment
 from turnlog.client.stream import AT_ONCE, Stream, settle
 from turnlog.domain.codec import Json
-from turnlog.views import ConversationView, TurnView
+from turnlog.views import ConversationView, HistoryMessage, TurnView
 
 
 class Options(TypedDict, total=False):
@@ -45,6 +45,10 @@ class Conversation:
 
     def read(self, version: int | None = None) -> ConversationView:
         return self._http.get(ConversationView, self._path, version=version)
+
+    def history(self, order: Literal["asc", "desc"] = "asc") -> Iterator[HistoryMessage]:
+        """All of it; `read().history` is only the newest part."""
+        return self._http.pages(HistoryMessage, f"{self._path}/history", order=order)
 
     def turns(self) -> Iterator[TurnView]:
         return self._http.pages(TurnView, f"{self._path}/turns")

@@ -1,21 +1,19 @@
 """The API's views of conversations, turns and workflows."""
 
-from collections.abc import Iterable
 from datetime import datetime
 
 import msgspec
 
 from turnlog import views as v
-from turnlog.context.memory import Exchange
 from turnlog.domain import events as e
 from turnlog.domain.codec import too_deep
 from turnlog.domain.conversations import Conversation
-from turnlog.domain.events import Produces
 from turnlog.domain.messages import Message, ToolCall, ToolResult
 from turnlog.domain.outcomes import Reply
 from turnlog.domain.steps import Step
 from turnlog.domain.turns import Turn, Wait
 from turnlog.domain.usage import Usage
+from turnlog.projections.history import RecentHistory
 from turnlog.workflow.definition import Definition
 from turnlog.workflow.steps import agents_in
 
@@ -147,24 +145,16 @@ def _active_turn(turn: Turn) -> v.ActiveTurn:
     return v.ActiveTurn(turn_id=turn.id, status=turn.status, message=turn.accepted.message)
 
 
-def conversation(state: Conversation, history: Iterable[Exchange]) -> v.ConversationView:
-    messages, plan, active = [], None, state.turn
-    for exchange in history:
-        produces: Produces = "plan" if exchange.is_plan else "reply"
-        turn_id = exchange.turn_id
-        if exchange.is_plan:
-            plan = exchange.answer
-        messages += [
-            v.HistoryMessage(role="user", content=exchange.message, turn_id=turn_id, produces=produces),
-            v.HistoryMessage(role="assistant", content=exchange.answer or "", turn_id=turn_id, produces=produces),
-        ]
+def conversation(state: Conversation, recent: RecentHistory, plan: str | None) -> v.ConversationView:
+    active = state.turn
     return v.ConversationView(
         id=state.id,
         title=state.title,
         workflow=state.workflow,
         session_id=state.session_id,
         version=state.version,
-        history=messages,
+        history=recent.messages,
+        has_earlier_history=recent.has_earlier,
         latest_plan=plan,
         active_turn=_active_turn(active) if active else None,
         usage=_usage(state.usage + active.usage if active else state.usage),

@@ -1,7 +1,7 @@
 """Reads a conversation's log, and the state that it adds up to."""
 
-from collections.abc import AsyncIterator, Iterable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from contextlib import aclosing, suppress
 
 import asyncpg
 import msgspec
@@ -12,8 +12,10 @@ from turnlog.domain.conversations import Conversation, evolve, fold
 from turnlog.domain.errors import Unavailable
 from turnlog.domain.events import LAST_VERSION, Event, Record
 from turnlog.domain.ids import is_id
+from turnlog.projections.page_size import PageRoom
+from turnlog.store.batches import BatchedQuery
 from turnlog.store.database import Database, Query
-from turnlog.store.event_rows import STORED, decode_event
+from turnlog.store.event_rows import STORED, decode_event, stored_json
 from turnlog.store.tables import conversations, events, turns
 
 PAGE = 500
@@ -27,6 +29,7 @@ _RANGE = Query(
     .order_by(events.c.version)
     .limit(bindparam("limit", type_=Integer))
 )
+_BATCHED = BatchedQuery(select(*RECORD).where(_OF_CONVERSATION), events.c.version, ["data"])
 _REFS = func.unnest(bindparam("refs", type_=ARRAY(Integer))).column_valued("ref")
 # One look-up each: with `= ANY`, Postgres may read all of a conversation that it takes for a short one.
 _AT = Query(select(_REFS, select(STORED).where(_OF_CONVERSATION, events.c.version == _REFS).scalar_subquery()))
@@ -100,14 +103,33 @@ async def read_records(
     ]
 
 
+async def sized_records(
+    database: Database,
+    conversation_id: str,
+    after: int = 0,
+    until: int | None = None,
+    backwards: bool = False,
+    at_once: int = PAGE,
+) -> AsyncGenerator[tuple[Record, int]]:
+    """Each with the size of its JSON. An event is inflated only when it is asked for, as it can grow a hundredfold."""
+    until = LAST_VERSION if until is None else until
+    async with aclosing(_BATCHED.rows(database, at_once, after, until, backwards, id=conversation_id)) as rows:
+        async for row in rows:
+            data = stored_json(row["data"])
+            yield Record(row["version"], row["turn_id"], row["at"], decode_event(data)), len(data)
+
+
 async def read_pages(database: Database, conversation_id: str, until: int | None = None) -> AsyncIterator[list[Record]]:
     """A whole log, in constant memory."""
-    after = 0
-    while page := await read_records(database, conversation_id, after, until, PAGE):
+    page: list[Record] = []
+    room = PageRoom(PAGE)
+    async for record, size in sized_records(database, conversation_id, until=until):
+        while not room.take(size):
+            yield page
+            page, room = [], PageRoom(PAGE)
+        page.append(record)
+    if page:
         yield page
-        if len(page) < PAGE:
-            return
-        after = page[-1].version
 
 
 async def load_at(database: Database, conversation_id: str, version: int) -> Conversation | None:

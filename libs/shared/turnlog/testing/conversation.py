@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Unpack
+from typing import Literal, Unpack
 
 from msgspec.structs import replace
 
@@ -13,13 +13,14 @@ from turnlog.domain.events import ConversationForked, Record
 from turnlog.engine.commands import Rename, StartTurn
 from turnlog.engine.requested import checked_start, fingerprint_of, fork_point, key_reused
 from turnlog.projections import views
+from turnlog.projections.history import RecentHistory, messages_of
 from turnlog.projections.log_lines import event_line
 from turnlog.requests import NewMessage, NewTitle
 from turnlog.testing.access import Access, body
 from turnlog.testing.memory_log import MemoryLog
 from turnlog.testing.scripted_model import MODEL, PROVIDER
 from turnlog.testing.stream import Stream, settled
-from turnlog.views import ConversationView, EventView, TurnView
+from turnlog.views import ConversationView, EventView, HistoryMessage, TurnView
 
 
 def start_turn(access: Access, conversation_id: str, start: StartTurn) -> Stream:
@@ -61,7 +62,17 @@ class Conversation:
             if not 1 <= version <= log.state.version:
                 raise no_version(version, log.state.version)
             log = MemoryLog(self.id, log.records[:version])
-        return views.conversation(log.state, log.history())
+        newest_first, recent = log.history()[::-1], RecentHistory()
+        for exchange in newest_first:
+            if not recent.offer(exchange):
+                break
+        plan = next((exchange.answer for exchange in newest_first if exchange.is_plan), None)
+        return views.conversation(log.state, recent, plan)
+
+    def history(self, order: Literal["asc", "desc"] = "asc") -> Iterator[HistoryMessage]:
+        """All of it; `read().history` is only the newest part."""
+        messages = [message for exchange in self._log.history() for message in messages_of(exchange)]
+        return reversed(messages) if order == "desc" else iter(messages)
 
     def turns(self) -> Iterator[TurnView]:
         return iter([views.turn(self.id, turn, self._driver.now) for turn in self._log.turns.values()])

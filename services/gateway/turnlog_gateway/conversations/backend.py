@@ -1,5 +1,7 @@
 """What the requests to one gateway share."""
 
+import asyncio
+
 from turnlog.bus.live.notices import BusNotices
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.store.database import Database
@@ -10,6 +12,8 @@ from turnlog_gateway.conversations.workflows import Workflows
 from turnlog_gateway.settings import GatewaySettings
 from turnlog_gateway.streaming.subscriptions import Subscriptions
 
+_FORKS_AT_ONCE = 4
+
 
 class Backend:
     def __init__(self, database: Database, queue: Queue, settings: GatewaySettings) -> None:
@@ -18,6 +22,8 @@ class Backend:
         self.subscriptions = Subscriptions(database, queue.bus)
         self.admission = Admission(database, settings)
         self.workflows = Workflows(database)
+        self.fork_slots = asyncio.Semaphore(_FORKS_AT_ONCE)
+        """A fork holds a connection until it has copied the whole log, and other requests need some too."""
 
     async def check_ready(self) -> None:
         await check_ready(self.database.ping, self.queue.declare)

@@ -1,6 +1,7 @@
 """Making, reading, forking and deleting conversations."""
 
 from contextlib import suppress
+from typing import Literal
 
 from turnlog.bus.live.notices import announce_deleted
 from turnlog.domain.codec import Json
@@ -11,13 +12,14 @@ from turnlog.engine.requested import creation, fork_point, key_reused
 from turnlog.projections import views
 from turnlog.projections.log_lines import event_line
 from turnlog.requests import NewConversation
-from turnlog.store.queries.completed_turns import StoredTurns
+from turnlog.store.queries.history import history_page, latest_plan, recent_history
 from turnlog.store.queries.lists import list_conversations
+from turnlog.store.queries.log_pages import events_page
 from turnlog.store.read import load_at, read_records, turn_span
 from turnlog.store.whole_logs import delete_logs, fork_log
-from turnlog.views import ConversationSummary, ConversationView
+from turnlog.views import ConversationSummary, ConversationView, HistoryMessage
 from turnlog_gateway.conversations.backend import Backend
-from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId
+from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId, Version, page_of
 from turnlog_gateway.conversations.requester import Requester
 
 
@@ -30,7 +32,8 @@ class Conversations:
         return await self._scope.load(self._database, conversation_id)
 
     async def _view(self, state: Conversation) -> ConversationView:
-        return views.conversation(state, await StoredTurns(self._database, state).history())
+        recent = await recent_history(self._database, state)
+        return views.conversation(state, recent, recent.plan or await latest_plan(self._database, state))
 
     async def create(self, new: NewConversation) -> ConversationView:
         self._backend.workflows.definition(new.workflow)
@@ -66,10 +69,17 @@ class Conversations:
             raise no_version(version, state.version)
         return await self._view(earlier)
 
-    async def events(self, conversation_id: str, after: int, limit: int) -> list[Json]:
+    async def history(self, conversation_id: str, wanted: PageRequest, backwards: bool) -> Page[HistoryMessage]:
+        state = await self._load(conversation_id)
+        after = wanted.after(tuple[Version, Literal[0, 1]])
+        placed, more = await history_page(self._database, state, wanted.limit, after, backwards)
+        return page_of(placed, more, lambda each: each.place, lambda each: each.message)
+
+    async def events(self, conversation_id: str, after: int, limit: int) -> tuple[list[Json], bool]:
+        """A page of them, and whether there are more."""
         await self._load(conversation_id)
-        records = await read_records(self._database, conversation_id, after, limit=limit)
-        return [event_line(record) for record in records]
+        records, more = await events_page(self._database, conversation_id, limit, after)
+        return [event_line(record) for record in records], more
 
     async def rename(self, conversation_id: str, title: str) -> ConversationView:
         state = await self._load(conversation_id)
@@ -82,7 +92,8 @@ class Conversations:
         until = fork_point(state, after_turn, span)
         fork_id = self._requester.new_id("fork", conversation_id, after_turn or "")
         try:
-            fork = await fork_log(self._database, conversation_id, until, fork_id)
+            async with self._backend.fork_slots:
+                fork = await fork_log(self._database, conversation_id, until, fork_id)
         except NotFound:  # A repeat of the request finds its id taken.
             fork = await self._load(fork_id)
         return await self._view(fork)

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import Conflict, NotFound, no_turn
-from turnlog.domain.events import TurnAccepted, text_of
+from turnlog.domain.events import TurnAccepted
 from turnlog.domain.ids import derived_id
 from turnlog.domain.messages import Message
 from turnlog.engine.commands import Create, StartTurn
 from turnlog.engine.requested import checked_start, creation, fingerprint_of, key_reused
 from turnlog.requests import NewConversation, NewMessage, NewRun
-from turnlog.store.read import read_events, turn_records
+from turnlog.store.queries.history import latest_plan
+from turnlog.store.read import turn_records
 from turnlog.telemetry.tracing import begin_trace
 from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.conversations.requester import Requester
@@ -57,7 +58,7 @@ class Messages:
                 state = await self._scope.load(self._database, conversation_id)
                 if state.workflow != workflow:
                     raise Conflict("thread.other_workflow", f"The thread is a conversation of {state.workflow}.")
-                return NamedConversation(state.id, workflow, exists=True, plan=await self._plan(state))
+                return NamedConversation(state.id, workflow, exists=True, plan=await latest_plan(self._database, state))
         return NamedConversation(own_id, workflow)
 
     async def send_to_named(self, named: NamedConversation, new: NewMessage) -> TurnFollower:
@@ -66,12 +67,6 @@ class Messages:
         start = self._command(named.workflow, named.id, new)
         created = creation(named.id, NewConversation(workflow=named.workflow), self._scope.owner, self._scope.user)
         return await self._start(named.id, start, Create(created))
-
-    async def _plan(self, state: Conversation) -> str | None:
-        if state.plan is None:
-            return None
-        events = await read_events(self._database, state.id, [state.plan])
-        return text_of(events[state.plan]) if events else None
 
     def _command(self, workflow: str, conversation_id: str, new: NewMessage, *rest_of_request: object) -> StartTurn:
         workflows, requester = self._backend.workflows, self._requester

@@ -44,8 +44,13 @@ class PageRequest:
             raise Invalid("request.invalid", "cursor: take it unchanged from a Link header.") from None
 
     def page(self, rows: Sequence[Row], key: Callable[[Row], object], view: Callable[[Row], Item]) -> Page[Item]:
-        items = [view(row) for row in rows[: self.limit]]
-        if len(rows) <= self.limit:
-            return Page(items, None)
-        last_key = msgspec.json.encode(key(rows[self.limit - 1]))
-        return Page(items, base64.urlsafe_b64encode(last_key).decode())
+        """From up to `rows_to_read` rows."""
+        return page_of(rows[: self.limit], len(rows) > self.limit, key, view)
+
+
+def page_of(rows: Sequence[Row], more: bool, key: Callable[[Row], object], view: Callable[[Row], Item]) -> Page[Item]:
+    items = [view(row) for row in rows]
+    if not more:
+        return Page(items, None)
+    last_key = msgspec.json.encode(key(rows[-1]))
+    return Page(items, base64.urlsafe_b64encode(last_key).decode())

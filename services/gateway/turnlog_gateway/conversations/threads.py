@@ -1,11 +1,13 @@
 """Reading the threads of a session."""
 
+from collections.abc import AsyncIterator
+
 import asyncpg
 
 from turnlog.domain.errors import NotFound
 from turnlog.projections import views
-from turnlog.store.queries.threads import has_session, list_threads, read_thread
-from turnlog.views import ThreadView, ThreadWithMessages
+from turnlog.store.queries.threads import find_thread, has_session, list_threads, thread_steps
+from turnlog.views import ThreadMessage, ThreadView
 from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.conversations.pages import Id, Page, PageRequest, Version
 from turnlog_gateway.conversations.requester import Requester
@@ -31,10 +33,14 @@ class Threads:
             raise NotFound("session.not_found", f"There is no session {session_id!r}.")
         return wanted.page(rows, lambda row: (row["conversation_id"], row["start"]), _view)
 
-    async def read(self, session_id: str, thread_id: str) -> ThreadWithMessages:
-        found = await read_thread(self._database, self._scope, session_id, thread_id)
-        if found is None:
+    async def read(self, session_id: str, thread_id: str) -> tuple[ThreadView, AsyncIterator[ThreadMessage]]:
+        """Its messages are read as they are taken, since a thread can be as long as its conversation."""
+        row = await find_thread(self._database, self._scope, session_id, thread_id)
+        if row is None:
             raise NotFound("thread.not_found", f"There is no thread {thread_id!r} in session {session_id!r}.")
-        row, messages = found
-        shown = [views.thread_message(agent, message) for agent, message in messages]
-        return ThreadWithMessages(**dict(_view(row)), messages=shown)
+        return _view(row), self._messages(row)
+
+    async def _messages(self, thread: asyncpg.Record) -> AsyncIterator[ThreadMessage]:
+        async for agent, messages in thread_steps(self._database, thread):
+            for message in messages:
+                yield views.thread_message(agent, message)

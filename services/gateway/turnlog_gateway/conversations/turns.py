@@ -11,11 +11,12 @@ from turnlog.engine.waits import check_decision
 from turnlog.projections import views
 from turnlog.projections.updates import Position
 from turnlog.requests import Decision
-from turnlog.store.queries.lists import list_approvals, list_turns
+from turnlog.store.queries.lists import list_approvals
+from turnlog.store.queries.log_pages import turns_page
 from turnlog.store.read import turn_records
 from turnlog.views import ApprovalView, TurnView
 from turnlog_gateway.conversations.backend import Backend
-from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId, Version
+from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId, Version, page_of
 from turnlog_gateway.conversations.requester import Requester
 from turnlog_gateway.streaming.follower import TurnFollower
 
@@ -52,8 +53,8 @@ class Turns:
 
     async def page(self, conversation_id: str, wanted: PageRequest, backwards: bool) -> Page[TurnView]:
         await self._scope.load(self._database, conversation_id)
-        turns = await list_turns(self._database, conversation_id, wanted.rows_to_read, wanted.after(Version), backwards)
-        return wanted.page(turns, lambda turn: turn.first_version, lambda turn: _view(conversation_id, turn))
+        turns, more = await turns_page(self._database, conversation_id, wanted.limit, wanted.after(Version), backwards)
+        return page_of(turns, more, lambda turn: turn.first_version, lambda turn: _view(conversation_id, turn))
 
     async def follow(self, conversation_id: str, turn_id: str, after: Position | None = None) -> TurnFollower:
         """From `after`, or from where the requester says that it stopped."""

@@ -17,21 +17,21 @@ from turnlog.store.tables import events, thread_entries, turns
 _decode_messages = msgspec.json.Decoder(tuple[Message, ...]).decode
 
 
-def _event(version: ColumnElement[int], *conditions: ColumnElement[bool]) -> ScalarSelect[object]:
+def turn_event(version: ColumnElement[int], *conditions: ColumnElement[bool]) -> ScalarSelect[object]:
     same = events.c.conversation_id == turns.c.conversation_id
     return select(STORED).where(same, events.c.version == version, *conditions).scalar_subquery()
 
 
 _SHOWN = or_(turns.c.plan_number.is_(None), turns.c.plan_number > bindparam("superseded"))
 _TURNS = (
-    select(turns.c.first_version, _event(turns.c.first_version))
+    select(turns.c.first_version, turn_event(turns.c.first_version))
     .where(turns.c.conversation_id == bindparam("id"))
     .where(turns.c.first_version >= bindparam("start"), turns.c.first_version < bindparam("stop"))
     .where(turns.c.number <= bindparam("completed"))
     .order_by(turns.c.first_version)
 )
 _HISTORY = Query(
-    _TURNS.add_columns(turns.c.number, turns.c.id, turns.c.plan_number, _event(turns.c.answer_version, _SHOWN))
+    _TURNS.add_columns(turns.c.number, turns.c.id, turns.c.plan_number, turn_event(turns.c.answer_version, _SHOWN))
 )
 _REFINEMENTS = Query(_TURNS.where(turns.c.plan_number > 1))
 
@@ -52,6 +52,11 @@ def _text(stored: bytes) -> str:
     return text_of(decode_event(stored))
 
 
+def stored_exchange(number: int, turn_id: str, message: bytes, answer: bytes | None, plan: int | None) -> Exchange:
+    """`plan` is the turn's number among the plans."""
+    return Exchange(number, turn_id, _text(message), _text(answer) if answer else None, plan is not None)
+
+
 class StoredTurns:
     """The `CompletedTurns` of a conversation as it stood in `state`."""
 
@@ -61,16 +66,10 @@ class StoredTurns:
     def _bounds(self, span: range) -> dict[str, object]:
         return {"id": self._state.id, "start": span.start, "stop": span.stop, "completed": self._state.completed_turns}
 
-    async def history(self) -> list[Exchange]:
-        """All of them, whole."""
-        if not self._state.completed_turns:
-            return []
-        return list((await self.exchanges(0, range(self._state.version))).values())
-
     async def exchanges(self, superseded: int, span: range) -> dict[int, Exchange]:
         rows = await self._database.fetch(_HISTORY, superseded=superseded, **self._bounds(span))
         return {
-            version: Exchange(number, turn_id, _text(message), answer and _text(answer), plan_number is not None)
+            version: stored_exchange(number, turn_id, message, answer, plan_number)
             for version, message, number, turn_id, plan_number, answer in rows
         }
 

@@ -1,11 +1,14 @@
 """The threads of a session."""
 
+from collections.abc import AsyncIterator
+
 import asyncpg
 import msgspec
-from sqlalchemy import Select, func, select, tuple_
+from sqlalchemy import Select, Text, bindparam, cast, func, literal_column, select, tuple_
 
 from turnlog.domain.ids import is_id
 from turnlog.domain.messages import Message
+from turnlog.store.batches import BatchedQuery
 from turnlog.store.database import Database
 from turnlog.store.scope import Scope
 from turnlog.store.tables import conversations, thread_entries
@@ -13,6 +16,10 @@ from turnlog.store.tables import conversations, thread_entries
 _entry = thread_entries.c
 _IDENTITY = (_entry.thread_id, _entry.conversation_id, _entry.thread_agent, _entry.parent_id)
 _decode_messages = msgspec.json.Decoder(list[Message]).decode
+_MESSAGES = func.convert_to(cast(_entry.messages, Text), literal_column("'UTF8'")).label("messages")
+_OF_THREAD = (_entry.conversation_id == bindparam("id"), _entry.thread_id == bindparam("thread"))
+_STEPS = BatchedQuery(select(_entry.author, _MESSAGES).where(*_OF_THREAD), _entry.version, ["messages"])
+_STEPS_AT_ONCE = 100
 
 
 def _in_session(scope: Scope, session_id: str) -> Select[*tuple[object, ...]]:
@@ -36,15 +43,14 @@ async def list_threads(
     return await database.fetch(query.order_by(_entry.conversation_id, start).limit(limit))
 
 
-async def read_thread(
-    database: Database, scope: Scope, session_id: str, thread_id: str
-) -> tuple[asyncpg.Record, list[tuple[str | None, Message]]] | None:
-    """A thread, and its messages with the agent whose step each belongs to. A child starts with its parent's."""
-    query = _in_session(scope, session_id).add_columns(_entry.author, _entry.messages).order_by(_entry.version)
-    rows = await database.fetch(query.where(_entry.thread_id == thread_id)) if is_id(thread_id) else []
-    if not rows:
-        return None
-    inherited = (
-        await database.fetch(query.where(_entry.thread_id == rows[0]["parent_id"])) if rows[0]["parent_id"] else []
-    )
-    return rows[0], [(row["author"], m) for row in [*inherited, *rows] for m in _decode_messages(row["messages"])]
+async def find_thread(database: Database, scope: Scope, session_id: str, thread_id: str) -> asyncpg.Record | None:
+    query = _in_session(scope, session_id).where(_entry.thread_id == thread_id).limit(1)
+    rows = await database.fetch(query) if is_id(thread_id) else []
+    return rows[0] if rows else None
+
+
+async def thread_steps(database: Database, thread: asyncpg.Record) -> AsyncIterator[tuple[str | None, list[Message]]]:
+    """The agent and the messages of each of a thread's steps. A child starts with its parent's."""
+    for thread_id in filter(None, (thread["parent_id"], thread["thread_id"])):
+        async for row in _STEPS.rows(database, _STEPS_AT_ONCE, id=thread["conversation_id"], thread=thread_id):
+            yield row["author"], _decode_messages(row["messages"])

@@ -1,13 +1,13 @@
 """Conversations."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
 
 from turnlog.domain.events import LAST_VERSION
 from turnlog.requests import NewConversation, NewFork, NewTitle
-from turnlog.views import ConversationSummary, ConversationView, EventView
+from turnlog.views import ConversationSummary, ConversationView, EventView, HistoryMessage
 from turnlog_gateway.http.dependencies import CallersService
 from turnlog_gateway.http.paging import Paged
 
@@ -39,6 +39,14 @@ async def get_conversation(
     return await service.conversations.read(id, version)
 
 
+@router.get("/{id}/history")
+async def get_history(
+    service: CallersService, id: str, paging: Paged, order: Literal["asc", "desc"] = "asc"
+) -> list[HistoryMessage]:
+    """The messages and answers of all completed turns. The conversation itself shows only the newest."""
+    return paging.answer(await service.conversations.history(id, paging.wanted, backwards=order == "desc"))
+
+
 @router.patch("/{id}")
 async def rename_conversation(service: CallersService, id: str, new: NewTitle) -> ConversationView:
     return await service.conversations.rename(id, new.title)
@@ -65,7 +73,8 @@ async def get_events(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
 ) -> Response:
     """The raw log."""
-    events = await service.conversations.events(id, after, limit + 1)
-    next_page = {"Link": f'<{request.url.path}?after={after + limit}&limit={limit}>; rel="next"'}
-    headers = next_page if len(events) > limit else None
-    return Response(msgspec.json.encode(events[:limit]), headers=headers, media_type="application/json")
+    events, more = await service.conversations.events(id, after, limit)
+    headers = {}
+    if more:
+        headers["Link"] = f'<{request.url.path}?after={events[-1]["version"]}&limit={limit}>; rel="next"'
+    return Response(msgspec.json.encode(events), headers=headers, media_type="application/json")

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from turnlog.views import ThreadView, ThreadWithMessages
 from turnlog_gateway.http.dependencies import CallersService
+from turnlog_gateway.http.long_object import long_object
 from turnlog_gateway.http.paging import Paged
 
 
@@ -25,6 +26,7 @@ async def get_threads(service: CallersService, session_id: SessionId, paging: Pa
     return paging.answer(await service.threads.page(session_id, paging.wanted))
 
 
-@router.get("/{sessionId:text}/threads/{threadId}")
-async def get_thread(service: CallersService, session_id: SessionId, thread_id: ThreadId) -> ThreadWithMessages:
-    return await service.threads.read(session_id, thread_id)
+@router.get("/{sessionId:text}/threads/{threadId}", response_model=ThreadWithMessages)
+async def get_thread(service: CallersService, session_id: SessionId, thread_id: ThreadId) -> Response:
+    thread, messages = await service.threads.read(session_id, thread_id)
+    return await long_object(thread, "messages", messages)

@@ -45,7 +45,8 @@ export class Conversation {
   async load() {
     try {
       const [view, latest] = await Promise.all([this.#api(""), this.#page(this.#newest(TURNS_IN_A_PAGE))]);
-      const { title, workflow, sessionId, history } = view;
+      const { title, workflow, sessionId } = view;
+      const history = view.hasEarlierHistory ? await this.#wholeHistory() : view.history;
       Object.assign(this, { title, workflow, sessionId, loaded: true, earlier: latest.next });
       this.plans = history.flatMap(({ role, produces, turnId, content }, index) =>
         role === "assistant" && produces === "plan" ? { turnId, message: history[index - 1].content, text: content } : [],
@@ -97,6 +98,16 @@ export class Conversation {
 
   #page(path) {
     return page(path, { signal: this.#signal });
+  }
+
+  async #wholeHistory() {
+    const messages = [];
+    for (let next = `${this.path}/history?limit=1000`; next; ) {
+      const found = await this.#page(next);
+      messages.push(...found.items);
+      next = found.next;
+    }
+    return messages;
   }
 
   #newest(limit) {
