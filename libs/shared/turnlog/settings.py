@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
+from pydantic import PositiveFloat, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from turnlog.domain.errors import Invalid
@@ -32,6 +32,8 @@ class DatabaseSettings(Environment):
     """Set it to a URL such as postgresql://user:password@host/database, or use `turnlog dev`."""
     database_connections: int = 10
     """The most connections that one process opens."""
+    database_timeout_seconds: PositiveFloat = 10
+    """How long a gateway or an orchestrator waits for Postgres to answer."""
 
 
 class NatsSettings(Environment):

@@ -75,7 +75,10 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
     database_settings, nats_settings, settings = DatabaseSettings.read(), NatsSettings.read(), GatewaySettings.read()
     definitions = _definitions()
     with _listen(host, port) as listener:
-        async with open_database(database_settings) as database, open_bus(nats_settings) as bus:
+        async with (
+            open_database(database_settings, database_settings.database_timeout_seconds) as database,
+            open_bus(nats_settings) as bus,
+        ):
             backend = Backend(database, Queue(bus), settings)
             await backend.workflows.live_workers.listen(bus)
             await backend.queue.declare()

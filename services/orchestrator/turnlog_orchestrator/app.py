@@ -34,7 +34,10 @@ async def _measure_queue(queue: Queue) -> None:
 
 async def serve(shutdown: Shutdown) -> None:
     database_settings, nats_settings = DatabaseSettings.read(), NatsSettings.read()
-    async with open_database(database_settings) as database, open_bus(nats_settings) as bus:
+    async with (
+        open_database(database_settings, database_settings.database_timeout_seconds) as database,
+        open_bus(nats_settings) as bus,
+    ):
         queue = Queue(bus)
         dispatcher = Dispatcher(database, queue)
         inbox = Consumer(queue, SLOTS, dispatcher.on_delivery)

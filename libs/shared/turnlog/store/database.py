@@ -1,5 +1,6 @@
 """Connections to Postgres. Statements are built with SQLAlchemy, compiled once, and run on asyncpg."""
 
+import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,12 +16,15 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from turnlog.domain import codec
 from turnlog.domain.errors import Invalid, Unavailable
 from turnlog.settings import DatabaseSettings
+from turnlog.store.pool import Pool
 
 if TYPE_CHECKING:
+    from turnlog.store.pool import Borrowed
+
     Connection = asyncpg.Connection[asyncpg.Record]
-    Runner = asyncpg.Pool[asyncpg.Record] | Connection | asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
 
 CONNECT_SECONDS = 5
+_LONGEST_STATEMENT_SECONDS = 60
 _DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
 # Hosts add parameters for other drivers; asyncpg would send them to the server as settings.
 _FOREIGN_PARAMETERS = {
@@ -58,22 +62,31 @@ class Query:
 
 
 def _translated(error: Exception) -> Exception:
-    closed = isinstance(error, asyncpg.InterfaceError) and "closed" in str(error)
+    if isinstance(error, TimeoutError):
+        return Unavailable("database.unavailable", "Postgres did not answer in time. Try again soon.")
+    # A borrowed connection that is lost counts as "released".
+    closed = isinstance(error, asyncpg.InterfaceError) and any(word in str(error) for word in ("closed", "released"))
     if closed or isinstance(error, _OUTAGES):
         return Unavailable("database.unavailable", f"Postgres is unavailable ({type(error).__name__}). Try again soon.")
     return error
 
 
 class Database:
-    """Each statement commits by itself, unless this came from `transaction`. Ids are text; JSON comes back as bytes."""
+    """Each statement commits by itself, unless this came from `transaction`. Ids are text; JSON comes back as bytes.
 
-    def __init__(self, runner: "Runner") -> None:
-        self._runner = runner
+    `timeout` bounds a statement together with its wait for a connection, and the start of a transaction.
+    """
+
+    def __init__(self, source: "Pool | Borrowed", timeout: float | None = None) -> None:
+        self._source, self._timeout = source, timeout
 
     async def fetch(self, query: Query | ClauseElement, /, **parameters: Any) -> list[asyncpg.Record]:
         sql, values = (query if isinstance(query, Query) else Query(query)).bound(parameters)
         try:
-            return await self._runner.fetch(sql, *values)
+            if not isinstance(self._source, Pool):
+                return await self._source.fetch(sql, *values)
+            async with asyncio.timeout(self._timeout), self._source.borrowed() as connection:
+                return await connection.fetch(sql, *values)
         except Exception as error:
             raise _translated(error) from None
 
@@ -83,14 +96,15 @@ class Database:
     @asynccontextmanager
     async def transaction(self, snapshot: bool = False) -> AsyncIterator["Database"]:
         """With `snapshot`, every read sees the database as it stood at the first."""
-        assert isinstance(self._runner, asyncpg.Pool)
+        assert isinstance(self._source, Pool)
         try:
-            async with (
-                self._runner.acquire() as connection,
-                connection.transaction(isolation="repeatable_read" if snapshot else None, readonly=snapshot),
-            ):
+            async with asyncio.timeout(self._timeout) as starting, self._source.borrowed() as connection:
+                await connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if snapshot else "BEGIN")
+                # Transactions delete and copy in bulk, so their statements have the longer limit of the pool.
+                starting.reschedule(None)
                 yield Database(connection)
-        except (asyncpg.PostgresError, asyncpg.InterfaceError, ConnectionError) as error:
+                await connection.execute("COMMIT")
+        except (asyncpg.PostgresError, asyncpg.InterfaceError, ConnectionError, TimeoutError) as error:
             raise _translated(error) from None
 
 
@@ -134,12 +148,12 @@ async def _keep_session(_: object) -> None:
 
 
 @asynccontextmanager
-async def open_pool(settings: DatabaseSettings) -> AsyncIterator[Database]:
+async def open_pool(settings: DatabaseSettings, timeout: float | None = None) -> AsyncIterator[Database]:
     probe = await connect(settings)
     # A pooler makes up the process id, and may run each statement in another session, where none is prepared.
     pooled = probe.get_server_pid() != await probe.fetchval("SELECT pg_backend_pid()")
     await probe.close()
-    pool = await asyncpg.create_pool(
+    connections = await asyncpg.create_pool(
         **_target(settings.database_url),
         min_size=1,
         max_size=settings.database_connections,
@@ -147,10 +161,11 @@ async def open_pool(settings: DatabaseSettings) -> AsyncIterator[Database]:
         init=_set_codecs,
         reset=_keep_session,
         timeout=CONNECT_SECONDS,
-        command_timeout=60,
+        command_timeout=_LONGEST_STATEMENT_SECONDS,
         statement_cache_size=0 if pooled else 256,
     )
+    pool = Pool(connections)
     try:
-        yield Database(pool)
+        yield Database(pool, timeout)
     finally:
-        pool.terminate()
+        pool.close()

@@ -21,9 +21,11 @@ def newer_schema(found: str) -> Invalid:
 
 
 @asynccontextmanager
-async def open_database(settings: DatabaseSettings | None = None) -> AsyncIterator[Database]:
+async def open_database(
+    settings: DatabaseSettings | None = None, timeout: float | None = None
+) -> AsyncIterator[Database]:
     """The database, once it is known to have this code's schema."""
-    async with open_pool(settings or DatabaseSettings.read()) as database:
+    async with open_pool(settings or DatabaseSettings.read(), timeout) as database:
         try:
             rows = await database.fetch(text(f"SELECT version_num FROM {VERSION_TABLE}"))
         except asyncpg.UndefinedTableError:
