@@ -3,11 +3,9 @@
 import asyncio
 import signal
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import structlog
-import uvicorn
 
 from turnlog.bus.connection import open_bus
 from turnlog.bus.queue.work_queue import Queue
@@ -20,22 +18,17 @@ from turnlog.workflow.loading.catalog import load_catalog
 from turnlog_gateway.app import create_app
 from turnlog_gateway.auth.callers import Authenticator
 from turnlog_gateway.conversations.backend import Backend
+from turnlog_gateway.http.http_server import BACKLOG, HttpServer
 from turnlog_gateway.settings import GatewaySettings
 from turnlog_gateway.streaming.subscriptions import CHECK_SECONDS
 
 log = structlog.get_logger()
 
 
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # Shutdown has them.
-
-
 def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=4096
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=BACKLOG
         )
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0]
@@ -58,7 +51,7 @@ async def _reload_on_hangup(backend: Backend) -> None:
             log.error("workflows.not_reloaded", error=error.error)
 
 
-async def _stop(server: _Server, serving: asyncio.Task[None], backend: Backend, shutdown: Shutdown) -> None:
+async def _stop(server: HttpServer, serving: asyncio.Task[None], backend: Backend, shutdown: Shutdown) -> None:
     server.should_exit = True
     backend.subscriptions.close()
     hurry = asyncio.create_task(shutdown.hurry.wait())
@@ -83,21 +76,11 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
             await backend.workflows.live_workers.listen(bus)
             await backend.queue.declare()
             await backend.workflows.offer(definitions)
-            config = uvicorn.Config(
-                create_app(backend, Authenticator(database, keyless), settings),
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                backlog=4096,
-                timeout_keep_alive=75,
-            )
-            server = _Server(config)
+            app = create_app(backend, Authenticator(database, keyless), settings)
+            server = HttpServer(app, settings.client_timeout_seconds)
             serving = asyncio.create_task(server.serve([listener]))
             reloading = asyncio.create_task(_reload_on_hangup(backend))
-            async with repeating(CHECK_SECONDS, backend.subscriptions.check):
+            async with repeating(CHECK_SECONDS, backend.subscriptions.check), server.checking_connections():
                 await shutdown.wait()
                 await _stop(server, serving, backend, shutdown)
             reloading.cancel()

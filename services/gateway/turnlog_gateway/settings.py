@@ -4,7 +4,7 @@ import os
 import re
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, HttpUrl, PositiveInt
+from pydantic import BeforeValidator, HttpUrl, PositiveFloat, PositiveInt
 from pydantic_settings import NoDecode
 
 from turnlog.settings import Environment
@@ -26,6 +26,8 @@ class GatewaySettings(Environment):
     """Running turns of one owner."""
     max_backlog: PositiveInt = 20_000
     """Running turns of all owners."""
+    client_timeout_seconds: PositiveFloat = 60
+    """How long a client may take to send a request's head, or may stall in sending its body or reading the answer."""
     cors_origins: Annotated[frozenset[str], NoDecode, BeforeValidator(_origins)] = ""  # type: ignore[assignment]
     """Origins whose pages may call the API, with commas between."""
 

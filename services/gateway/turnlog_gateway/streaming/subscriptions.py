@@ -18,7 +18,6 @@ from turnlog.store.queries.activity import versions
 
 CHECK_SECONDS = 1.0
 IDLE_SECONDS = 15.0
-STALLED_SECONDS = 60.0
 _WAITING_CHECK_SECONDS = 10.0
 _QUERY_SECONDS = 5.0
 _MOST_UNREAD = 500
@@ -34,7 +33,6 @@ class Mailbox:
         self.waiting = False
         self.unread: deque[Live] = deque()
         self.checked_at = self.sent_at = time.monotonic()
-        self.task = asyncio.current_task()
         self._waiter: asyncio.Future[None] | None = None
 
     def put(self, message: Live) -> None:
@@ -103,9 +101,7 @@ class Subscriptions:
         quiet: list[tuple[str, Mailbox]] = []
         for conversation_id, topic in self._topics.items():
             for mailbox in topic.mailboxes:
-                if now - mailbox.sent_at > STALLED_SECONDS and mailbox.task:
-                    mailbox.task.cancel()  # Its client does not read. It can resume.
-                elif now - mailbox.sent_at >= IDLE_SECONDS:
+                if now - mailbox.sent_at >= IDLE_SECONDS:
                     mailbox.wake()
                 if now - mailbox.checked_at > (_WAITING_CHECK_SECONDS if mailbox.waiting else CHECK_SECONDS):
                     mailbox.checked_at = now
