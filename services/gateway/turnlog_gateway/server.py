@@ -18,6 +18,7 @@ from turnlog.workflow.loading.catalog import load_catalog
 from turnlog_gateway.app import create_app
 from turnlog_gateway.auth.callers import Authenticator
 from turnlog_gateway.conversations.backend import Backend
+from turnlog_gateway.conversations.workflows import KEEP_STORED_SECONDS
 from turnlog_gateway.http.http_server import BACKLOG, HttpServer
 from turnlog_gateway.settings import GatewaySettings
 from turnlog_gateway.streaming.subscriptions import CHECK_SECONDS
@@ -80,7 +81,11 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
             server = HttpServer(app, settings.client_timeout_seconds)
             serving = asyncio.create_task(server.serve([listener]))
             reloading = asyncio.create_task(_reload_on_hangup(backend))
-            async with repeating(CHECK_SECONDS, backend.subscriptions.check), server.checking_connections():
+            async with (
+                repeating(CHECK_SECONDS, backend.subscriptions.check),
+                repeating(KEEP_STORED_SECONDS, backend.workflows.keep_stored),
+                server.checking_connections(),
+            ):
                 await shutdown.wait()
                 await _stop(server, serving, backend, shutdown)
             reloading.cancel()

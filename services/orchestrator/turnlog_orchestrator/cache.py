@@ -18,6 +18,7 @@ from turnlog.workflow.definition import Definition
 
 UNUSED_SECONDS = 10
 _LEFT_TO_OTHERS = timedelta(seconds=10)
+_LEFT_TO_GATEWAYS = timedelta(seconds=15)
 log = structlog.get_logger()
 
 
@@ -54,9 +55,20 @@ class Cache:
         else:
             self._entries.pop(state.id, None)
 
+    async def _read_definition(self, turn: Turn) -> Definition | None:
+        version = turn.accepted.workflow_version
+        try:
+            return await read_definition(self._database, version)
+        except Invalid as missing:
+            # After a restore, a gateway that offers the definition stores it again within seconds.
+            if missing.code != "workflow.missing" or datetime.now(UTC) > turn.last_event_at + _LEFT_TO_GATEWAYS:
+                raise
+            log.warning("workflow.missing", version=version)
+            raise Unavailable(missing.code, missing.error) from None
+
     async def _definition(self, turn: Turn) -> Definition:
         version = turn.accepted.workflow_version
-        definition = self._definitions.get(version) or await read_definition(self._database, version)
+        definition = self._definitions.get(version) or await self._read_definition(turn)
         if definition is None:
             log.warning("workflow.too_new", version=version)
             error = f"Workflow version {version} was stored by a later turnlog. Upgrade the orchestrators."

@@ -1,7 +1,9 @@
 """Workflow definitions, stored by hash so that a turn finishes on the one that it started with."""
 
-from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
+from collections.abc import Collection
+
+from sqlalchemy import Text, any_, cast, select
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from turnlog.domain.errors import Invalid
 from turnlog.store.database import Database
@@ -10,12 +12,21 @@ from turnlog.workflow.definition import Definition
 
 
 async def save_definition(database: Database, version: str, stored: str) -> None:
-    await database.fetch(insert(definitions).values(version=version, definition=stored).on_conflict_do_nothing())
+    row = insert(definitions).values(version=version, definition=stored)
+    # With the key named, this fails while a restore has yet to add the key, and so cannot add a duplicate.
+    await database.fetch(row.on_conflict_do_nothing(index_elements=[definitions.c.version]))
+
+
+async def stored_versions(database: Database, versions: Collection[str]) -> set[str]:
+    """Those of these that are in the database."""
+    wanted = cast(list(versions), ARRAY(Text))
+    rows = await database.fetch(select(definitions.c.version).where(definitions.c.version == any_(wanted)))
+    return {row[0] for row in rows}
 
 
 async def read_definition(database: Database, version: str) -> Definition | None:
     """None if only a later turnlog can read it."""
     rows = await database.fetch(select(definitions.c.definition).where(definitions.c.version == version))
     if not rows:
-        raise Invalid("workflow.missing", f"Workflow version {version} is not in the database. Restart a gateway.")
+        raise Invalid("workflow.missing", f"Workflow version {version} is not in the database, and no gateway has it.")
     return Definition.from_stored(rows[0][0])

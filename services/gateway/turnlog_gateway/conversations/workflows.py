@@ -1,12 +1,17 @@
 """The workflows that a gateway offers, and what their workers say that they can call."""
 
+import structlog
+
 from turnlog.bus.live.workers import LiveWorkers
 from turnlog.domain.errors import Invalid, no_workflow
 from turnlog.projections import views
 from turnlog.store.database import Database
-from turnlog.store.definitions import save_definition
+from turnlog.store.definitions import save_definition, stored_versions
 from turnlog.views import WorkflowView
 from turnlog.workflow.definition import Definition
+
+KEEP_STORED_SECONDS = 3.0
+log = structlog.get_logger()
 
 
 class Workflows:
@@ -20,6 +25,13 @@ class Workflows:
         for definition in definitions.values():
             await save_definition(self._database, definition.version, definition.stored)
         self._definitions = definitions
+
+    async def keep_stored(self) -> None:
+        """A database that is restored under a running gateway may lack the definitions that it offers."""
+        offered = {definition.version: definition for definition in self._definitions.values()}
+        for version in offered.keys() - await stored_versions(self._database, offered):
+            await save_definition(self._database, version, offered[version].stored)
+            log.warning("workflow.stored_again", workflow=offered[version].name, version=version)
 
     def definition(self, name: str) -> Definition:
         if name not in self._definitions:
