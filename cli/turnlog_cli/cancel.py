@@ -31,7 +31,7 @@ async def _find(database: Database, id_: str) -> tuple[Conversation, Turn | None
 
 
 async def _end(database: Database, conversation_id: str, turn: Turn) -> bool:
-    async with open_queue() as queue:
+    async with open_queue(database) as queue:
         notices = BusNotices(queue) if isinstance(queue, Queue) else None
         change = await Log(database, notices).execute(
             conversation_id, Cancel(turn.id, "An operator cancelled the turn.")

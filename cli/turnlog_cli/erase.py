@@ -24,7 +24,7 @@ app = command_line()
 
 async def _erase(database: Database, scope: Scope, as_json: bool) -> None:
     erased = 0
-    async with open_queue() as queue, progress("Erasing", partial(count_conversations, database)) as advance:
+    async with open_queue(database) as queue, progress("Erasing", partial(count_conversations, database)) as advance:
         outage = None if isinstance(queue, Queue) else queue
         async for ids in erase_scope(database, scope, advance):
             erased += len(ids)

@@ -41,11 +41,15 @@ def with_database(action: Callable[[Database], Awaitable[T]]) -> T:
 
 
 @asynccontextmanager
-async def open_queue() -> AsyncIterator["Queue | Unavailable"]:
-    """The queue, or why it cannot be reached: a command does what it can without NATS."""
+async def open_queue(database: Database) -> AsyncIterator["Queue | Unavailable"]:
+    """The queue, or why it cannot be reached: a command does what it can without NATS.
+
+    Raises if the queue is known to be that of another database.
+    """
     # Most commands need no NATS client, and it is slow to import.
     from turnlog.bus.connection import open_bus
     from turnlog.bus.queue.work_queue import Queue
+    from turnlog.installation import check_one_installation
     from turnlog.telemetry.logs import configure_logs
 
     configure_logs("cli")
@@ -55,6 +59,8 @@ async def open_queue() -> AsyncIterator["Queue | Unavailable"]:
             queue = Queue(await stack.enter_async_context(open_bus()))
         except Unavailable as error:
             queue = error
+        else:
+            await check_one_installation(database, queue.bus)
         yield queue
 
 

@@ -85,7 +85,7 @@ def _print(found: Json) -> None:
 
 
 async def _status(database: Database, as_json: bool) -> None:
-    async with open_queue() as queue:
+    async with open_queue(database) as queue:
         if not isinstance(queue, Queue):
             raise queue
         found = await _look(database, queue)

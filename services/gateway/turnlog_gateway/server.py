@@ -10,6 +10,7 @@ import structlog
 from turnlog.bus.connection import open_bus
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain.errors import Invalid, TurnlogError
+from turnlog.installation import check_one_installation
 from turnlog.lifecycle import Shutdown, repeating
 from turnlog.settings import DatabaseSettings, NatsSettings, WorkflowSettings
 from turnlog.store.schema import open_database
@@ -73,6 +74,7 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
             open_database(database_settings, database_settings.database_timeout_seconds) as database,
             open_bus(nats_settings) as bus,
         ):
+            await check_one_installation(database, bus)
             backend = Backend(database, Queue(bus), settings)
             await backend.workflows.live_workers.listen(bus)
             await backend.queue.declare()

@@ -7,7 +7,8 @@ from turnlog.bus import subjects
 from turnlog.bus.connection import open_bus
 from turnlog.bus.queue.consumer import Consumer
 from turnlog.bus.queue.work_queue import Queue
-from turnlog.bus.request_reply import CLAIMS
+from turnlog.bus.request_reply import CLAIMS, LOCKS
+from turnlog.installation import check_one_installation, sees_lock
 from turnlog.lifecycle import Shutdown, repeating
 from turnlog.settings import DatabaseSettings, NatsSettings
 from turnlog.store.schema import open_database
@@ -38,10 +39,11 @@ async def serve(shutdown: Shutdown) -> None:
         open_database(database_settings, database_settings.database_timeout_seconds) as database,
         open_bus(nats_settings) as bus,
     ):
+        await check_one_installation(database, bus)
         queue = Queue(bus)
         dispatcher = Dispatcher(database, queue)
         inbox = Consumer(queue, SLOTS, dispatcher.on_delivery)
-        async with CLAIMS.serving(bus, dispatcher.on_claim):
+        async with CLAIMS.serving(bus, dispatcher.on_claim), LOCKS.serving(bus, partial(sees_lock, database)):
             await inbox.serve([subjects.INBOX])
             probes = serving_probes(database.ping, queue.declare, measure=partial(_measure_queue, queue))
             async with probes, retaining(database, queue), repeating(SWEEP_SECONDS, partial(sweep, dispatcher)):

@@ -29,9 +29,11 @@ def test_a_key_and_its_end_users(stack, tmp_path):
     )
 
 
-def test_a_restored_backup_gives_the_same_answers_after_the_remedies(stack, api, empty_database, tmp_path):
+def test_a_restored_backup_gives_the_same_answers_after_the_remedies(stack, api, empty_database, tmp_path, request):
     kept, erased = api.conversation("pair"), stack.client(user="ann").conversation("pair")
     turn = kept.say()
+    stack.orchestrator.stop()
+    request.addfinalizer(stack.orchestrator.start)
     variables = {"NEW_DATABASE_URL": empty_database, "ID": kept.id, "VERSION": turn["workflowVersion"]}
 
     assert turn["turnId"] in run_examples(stack, "operations.md", tmp_path, **variables)

@@ -203,6 +203,7 @@ def test_the_projections_follow_from_the_log_after_the_turns_above(stack):
 def test_the_export_imports_and_gives_the_same_answers(stack, tmp_path):
     stack.sql("CREATE DATABASE imported")
     database = {"TURNLOG_DATABASE_URL": f"{stack.postgres.url.rpartition('/')[0]}/imported"}
+    stack.orchestrator.stop()  # Or a gateway on another database would refuse to share its NATS.
     export = tmp_path / "export.jsonl"
     export.write_text(RELEASE.read("export.jsonl"), encoding="utf-8")
 

@@ -38,6 +38,16 @@ class ClaimAnswer(Value, frozen=True):
     """For each claim; None if its call must not run."""
 
 
+class LockQuestion(Value, frozen=True):
+    """The asker holds this advisory lock in its database. Is it held in the orchestrator's?"""
+
+    key: int
+
+
+class LockAnswer(Value, frozen=True):
+    held: bool
+
+
 class WhoHolds(Value, frozen=True):
     """A worker has a copy of a job that another may be running."""
 

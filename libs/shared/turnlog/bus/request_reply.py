@@ -12,7 +12,7 @@ from faststream.nats import NatsMessage
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import OUTAGES, Bus, unavailable
-from turnlog.bus.messages import ClaimAnswer, ClaimRequest
+from turnlog.bus.messages import ClaimAnswer, ClaimRequest, LockAnswer, LockQuestion
 from turnlog.domain import codec
 from turnlog.domain.errors import Unavailable
 
@@ -80,4 +80,7 @@ class RequestKind(Generic[Request, Answer]):
 CLAIMS = RequestKind(
     subjects.CLAIMS, ClaimRequest, ClaimAnswer, "From a worker, before a tool call or a job that may have begun."
 )
-REQUEST_KINDS = (CLAIMS,)
+LOCKS = RequestKind(
+    subjects.LOCKS, LockQuestion, LockAnswer, "From a command or a starting service, to see if they share a database."
+)
+REQUEST_KINDS = (CLAIMS, LOCKS)

@@ -14,6 +14,7 @@ QUEUED = "turnlog.queue.>"
 CLAIMS = "turnlog.claims"
 CONTROL = "turnlog.control"
 HOLDERS = "turnlog.holders"
+LOCKS = "turnlog.locks"
 PRESENCE = "turnlog.presence"
 BULK_FROM_SIBLINGS = 16
 
