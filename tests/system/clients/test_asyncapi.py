@@ -59,15 +59,21 @@ async def test_the_messages_of_a_real_turn_fit_their_channels(stack, api, model)
         await client.flush()
         model.on("clerk", Tools(("look_up", {"order": "A1"})))
         assert (await asyncio.to_thread(api.conversation("shop").say))["success"]
+        assert (await asyncio.to_thread(stack.cli, "status")).returncode == 0
 
-        awaited_answers = set()
-        while seen < set(channels) or subscription.pending_msgs:
+        # Workers ask who holds a call only after a fault.
+        expected = {name for name in channels if not name.startswith("holders")}
+        answer_channels = {}
+        while not seen >= expected or subscription.pending_msgs:
             message = await subscription.next_msg(30)
-            if message.subject == channels["claims"]["address"]:
-                awaited_answers.add(message.reply)
-            if not (message.subject.startswith("turnlog.") or message.subject in awaited_answers):
+            if message.subject in answer_channels:
+                name = answer_channels[message.subject]
+            elif message.subject.startswith("turnlog."):
+                [name] = [name for name, channel in channels.items() if fits(message.subject, channel["address"])]
+            else:
                 continue  # JetStream's own traffic.
-            [name] = [name for name, channel in channels.items() if fits(message.subject, channel["address"])]
+            if f"{name}.answers" in channels:
+                answer_channels[message.reply] = f"{name}.answers"
             schema = {"allOf": [payload_of(document, channels[name])], "components": document["components"]}
             validator = jsonschema.Draft7Validator(schema)
             validator.validate(json.loads(message.data))

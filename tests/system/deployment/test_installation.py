@@ -18,7 +18,7 @@ def copy_database(stack, url):
 
 def test_commands_and_services_stop_before_they_change_anything(stack, api, model, empty_database):
     copied = api.conversation("pair")
-    held = [model.hold("first") for _ in range(2)]
+    held = [model.hold("finder") for _ in range(2)]
     turns = {copied: copied.start()}
     held[0].wait()
     copy_database(stack, empty_database)
