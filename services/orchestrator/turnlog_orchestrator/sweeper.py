@@ -32,7 +32,7 @@ def _going_on(conversation_id: str) -> Iterator[None]:
     except Exception as error:
         if not isinstance(error, Unavailable):
             log.exception("sweep.failed", conversation=conversation_id)
-        elif error.code in ("projection.damaged", "workflow.too_new"):
+        elif error.code in ("projection.damaged", "workflow.too_new", "workflow.missing"):
             log.warning("sweep.failed", conversation=conversation_id, code=error.code)
         else:
             raise

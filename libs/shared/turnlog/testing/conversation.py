@@ -10,8 +10,8 @@ from turnlog.client.conversation import Options
 from turnlog.domain import codec
 from turnlog.domain.errors import no_version
 from turnlog.domain.events import ConversationForked, Record
+from turnlog.engine.api_commands import checked_start, fingerprint_of, fork_point, key_reused
 from turnlog.engine.commands import Rename, StartTurn
-from turnlog.engine.requested import checked_start, fingerprint_of, fork_point, key_reused
 from turnlog.projections import views
 from turnlog.projections.history import RecentHistory, messages_of
 from turnlog.projections.log_lines import event_line

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from turnlog.domain.codec import Json
 from turnlog.domain.errors import Invalid
 from turnlog.durations import duration
+from turnlog.engine.api_commands import checked_start, creation, fingerprint_of
 from turnlog.engine.commands import Create
-from turnlog.engine.requested import checked_start, creation, fingerprint_of
 from turnlog.projections import views
 from turnlog.requests import NewConversation, NewMessage, NewRun
 from turnlog.testing.access import OWNER, Access, body

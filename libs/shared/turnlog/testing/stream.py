@@ -8,8 +8,8 @@ from collections.abc import Generator
 from turnlog.client.stream import Event, raise_if_failed
 from turnlog.domain.errors import no_turn
 from turnlog.domain.turns import Turn
+from turnlog.engine.api_commands import decision_event
 from turnlog.engine.commands import Cancel, Decide
-from turnlog.engine.requested import decision_event
 from turnlog.engine.waits import check_decision
 from turnlog.projections import views
 from turnlog.projections.turn_stream import TurnStream

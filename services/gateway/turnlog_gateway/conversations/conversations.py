@@ -7,8 +7,8 @@ from turnlog.bus.live.notices import announce_deleted
 from turnlog.domain.codec import Json
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.errors import NotFound, Unavailable, no_version
+from turnlog.engine.api_commands import creation, fork_point, key_reused
 from turnlog.engine.commands import Create, Rename
-from turnlog.engine.requested import creation, fork_point, key_reused
 from turnlog.projections import views
 from turnlog.projections.log_lines import event_line
 from turnlog.requests import NewConversation

@@ -10,8 +10,8 @@ from turnlog.domain.errors import Conflict, NotFound, no_turn
 from turnlog.domain.events import TurnAccepted
 from turnlog.domain.ids import derived_id
 from turnlog.domain.messages import Message
+from turnlog.engine.api_commands import checked_start, creation, fingerprint_of, key_reused
 from turnlog.engine.commands import Create, StartTurn
-from turnlog.engine.requested import checked_start, creation, fingerprint_of, key_reused
 from turnlog.requests import NewConversation, NewMessage, NewRun
 from turnlog.store.queries.history import latest_plan
 from turnlog.store.read import turn_records

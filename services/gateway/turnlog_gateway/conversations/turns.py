@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from turnlog.domain.errors import no_turn
 from turnlog.domain.events import Record
 from turnlog.domain.turns import Turn, fold_turns
+from turnlog.engine.api_commands import decision_event, fingerprint_of
 from turnlog.engine.commands import Cancel, Decide
-from turnlog.engine.requested import decision_event, fingerprint_of
 from turnlog.engine.waits import check_decision
 from turnlog.projections import views
 from turnlog.projections.updates import Position
