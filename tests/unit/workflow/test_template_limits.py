@@ -130,6 +130,7 @@ def test_work_that_adds_up_is_stopped(template):
         "{% for a, b in [(1, 2), (3, 4)] %}{{ loop.cycle('x', 'y') }}{{ loop.changed(a) }}{{ 0 < a < b }}{% endfor %}",
         "{{ '{:>8,.2f} {a!r}'.format(1234.5, a='b') }}{{ '%s of %d' | format('x', n) }}{{ 1 ** n }}{{ 2 ** -1 }}",
         "{% filter upper %}{{ '-'.join(['a', 'b'] | reverse) }}{% endfilter %}{{ dict(a=1).get('a') is odd }}",
+        "{{ '%(budget)s EUR' | format(budget=900) }}{{ '%d%% 50000000 people' % 3 }}",
         "{% for row in range(5) | batch(2, 0) %}{{ row | join }}{% else %}none{% endfor %}{{ 'a' | center(width=5) }}",
     ],
 )

@@ -34,7 +34,7 @@ _PER_CHAR = {
     **dict.fromkeys(("title", "wordwrap", "xmlattr"), 600),
     **dict.fromkeys(("pprint", "urlize"), 2000),
 }
-_PERCENT_FIELD = re.compile(r"%(?:\([^()]*\))?[-+ #0]*+(\*|\d*)(?:\.(\*|\d*))?")
+_PERCENT_FIELD = re.compile(r"%%|%(?:\([^()]*\))?[-+ #0]*+(\*|\d*)(?:\.(\*|\d*))?")
 
 
 def pay_for_call(budget: Budget, name: str, args: list[Any], kwargs: Mapping[str, Any]) -> None:
@@ -114,7 +114,7 @@ def _percent(budget: Budget, text: str | bytes, values: Any) -> int:
 # have beyond theirs, and pays for any work that grows faster than they do.
 
 
-def _format(budget: Budget, value: Any, *args: Any, **kwargs: Any) -> int:
+def _format(budget: Budget, value: Any, /, *args: Any, **kwargs: Any) -> int:
     return _percent(budget, str(value), kwargs or args)
 
 
