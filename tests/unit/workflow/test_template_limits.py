@@ -64,6 +64,7 @@ TOO_LARGE = [
     "numbers | tojson(indent=9999)",
     "1 | tojson(n)",
     "{}.fromkeys(numbers, text)",
+    "[namespace(a=text)] * 200",
     "word | urlize",
     "word.strip(text)",
     "rows | map(attribute='absent', default=text) | list",

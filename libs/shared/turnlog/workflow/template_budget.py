@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from jinja2.utils import Namespace
+
 MAX_CHARS = 10_000_000
 """Of the output, and of any value on the way to it."""
 MAX_STEPS = 200_000
@@ -68,6 +70,8 @@ class Budget:
                     self.spend((2 * len(item) + 1) * _VISIT)
                     below += item
                     below += item.values()
+                elif isinstance(item, Namespace):
+                    below.append(item._Namespace__attrs)  # Jinja has no public way to list them.
                 elif isinstance(item, bytes):
                     chars += len(item)
                 elif item is not None and not isinstance(item, float) and isinstance(item, _COLLECTIONS):
