@@ -89,6 +89,7 @@ TOO_LONG = [
             *[("1", "[ns.v, ns.v]"), ("1", "(ns.v, ns.v)"), ("1", "text[1:]"), ("1", "text | upper")],
             *[("1", "'z' in text"), ("1", "-1 not in numbers"), ("1", "rows == rows"), ("1", "numbers | sort")],
             *[("1", "text.count('z')"), ("1", "text is lower"), ("1", "0 < 1 in numbers")],
+            *[("1", "rows | sum(attribute='price')"), ("1", "rows | select | list"), ("1", "word | list")],
         ]
     ),
 ]
@@ -132,6 +133,9 @@ def test_work_that_adds_up_is_stopped(template):
         "{{ '{:>8,.2f} {a!r}'.format(1234.5, a='b') }}{{ '%s of %d' | format('x', n) }}{{ 1 ** n }}{{ 2 ** -1 }}",
         "{% filter upper %}{{ '-'.join(['a', 'b'] | reverse) }}{% endfilter %}{{ dict(a=1).get('a') is odd }}",
         "{{ '%(budget)s EUR' | format(budget=900) }}{{ '%d%% 50000000 people' % 3 }}",
+        "{% set few = rows[:200] %}{% for r in few %}{{ r.price / few | sum(attribute='price') }}{% endfor %}",
+        "{% set few = rows[:200] %}{% for r in few %}{{ few | selectattr('name', 'eq', r.name) | list | length }}"
+        "{% endfor %}",
         "{% for row in range(5) | batch(2, 0) %}{{ row | join }}{% else %}none{% endfor %}{{ 'a' | center(width=5) }}",
     ],
 )

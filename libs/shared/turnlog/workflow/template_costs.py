@@ -28,6 +28,8 @@ _PER_ITEM = frozenset(
         *("select", "selectattr", "slice", "sort", "sum", "unique"),
     }
 )
+_BY_REFERENCE = frozenset({"list", "map", "reject", "rejectattr", "select", "selectattr", "sum"})
+"""These read no item as a whole. The fields, filters and tests that they apply pay for themselves."""
 _PER_CHAR = {
     **dict.fromkeys(("indent", "split", "rsplit", "splitlines", "tojson", "e", "escape", "forceescape"), 20),
     **dict.fromkeys(("wordcount", "striptags", "translate", "urlencode", "format"), 150),
@@ -39,7 +41,8 @@ _PERCENT_FIELD = re.compile(r"%%|%(?:\([^()]*\))?[-+ #0]*+(\*|\d*)(?:\.(\*|\d*))
 
 def pay_for_call(budget: Budget, name: str, args: list[Any], kwargs: Mapping[str, Any]) -> None:
     """A method's first argument is its owner, as a filter's is its value."""
-    chars = sum(map(budget.measure, [*args, *kwargs.values()]))
+    read = args[1:] if name in _BY_REFERENCE else args
+    chars = sum(map(budget.measure, [*read, *kwargs.values()]))
     budget.make(chars, _PER_CHAR.get(name, _READ))
     if name in _PER_ITEM and args:
         budget.spend(_length(args[0]) * STEP)
