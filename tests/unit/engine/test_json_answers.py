@@ -56,6 +56,8 @@ def test_the_keys_that_a_model_chose_are_matched_in_bounded_time(harness_for, pa
     ("value", "schema"),
     [
         ("Zürich", {"pattern": r"^\p{L}+$"}),
+        ("São Paulo", {"pattern": r"^[\p{L} ]{1,255}$"}),
+        ("a" * 20_000, {"pattern": "^.{1,20000}$"}),
         ("a" * 100_000, {"pattern": r"^(?!\s*$).+"}),
         ("soon", {"$schema": "http://json-schema.org/draft-07/schema#", "format": "date"}),
         ("soon", {"$schema": "http://json-schema.org/draft-07/schema#", "contentMediaType": "application/json"}),
@@ -65,7 +67,7 @@ def test_the_keys_that_a_model_chose_are_matched_in_bounded_time(harness_for, pa
         (nested(60, {}), {"allOf": [NEXT, NEXT]}),
         ([0] * 99_999, {"items": {"type": "integer"}}),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_valid_answer_is_accepted(value, schema):
     assert checked_json(json.dumps(value), schema)

@@ -11,6 +11,8 @@ from turnlog.domain.codec import Json
 _BACKTRACKING_WORK = 200_000_000
 """Each step back may read the text again, so this is shared out by the text's length."""
 _MOST_STEPS_BACK = 100_000
+_PATTERN_BYTES = 32 * 2**20
+"""The library's default is too small for a few hundred letters of any script."""
 
 
 class UnusableSchema(Exception):
@@ -51,14 +53,14 @@ def _steps_back(answer_chars: int) -> int:
 def _linear(source: str) -> Validator | None:
     """None if a pattern looks around or refers back, which the linear engine cannot do."""
     try:
-        return _compiled(source, RegexOptions())
+        return _compiled(source, RegexOptions(size_limit=_PATTERN_BYTES))
     except UnusableSchema:
         return None
 
 
 @lru_cache(maxsize=256)
 def _backtracking(source: str, steps_back: int) -> Validator:
-    return _compiled(source, FancyRegexOptions(backtrack_limit=steps_back))
+    return _compiled(source, FancyRegexOptions(backtrack_limit=steps_back, size_limit=_PATTERN_BYTES))
 
 
 def _compiled(source: str, patterns: RegexOptions | FancyRegexOptions) -> Validator:

@@ -12,8 +12,6 @@ from turnlog_gateway.conversations.workflows import Workflows
 from turnlog_gateway.settings import GatewaySettings
 from turnlog_gateway.streaming.subscriptions import Subscriptions
 
-_FORKS_AT_ONCE = 4
-
 
 class Backend:
     def __init__(self, database: Database, queue: Queue, settings: GatewaySettings) -> None:
@@ -22,7 +20,7 @@ class Backend:
         self.subscriptions = Subscriptions(database, queue.bus)
         self.admission = Admission(database, settings)
         self.workflows = Workflows(database)
-        self.fork_slots = asyncio.Semaphore(_FORKS_AT_ONCE)
+        self.fork_slots = asyncio.Semaphore(max(1, settings.database_connections * 2 // 5))
         """A fork holds a connection until it has copied the whole log, and other requests need some too."""
 
     async def check_ready(self) -> None:
