@@ -1,5 +1,6 @@
 """How a tool process starts, what it is given, and what a worker can ask about it."""
 
+import asyncio
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ import pytest
 
 from tests.support.effects import FAULTY_TOOLS, has_ended
 from tests.support.toolboxes import write_workflow
+from tests.support.waiting import eventually
 from turnlog.domain.errors import Unavailable
 from turnlog.domain.jobs import McpServer, ModelCall, ToolRun
 from turnlog.tool import ToolContext
@@ -112,6 +114,29 @@ async def test_it_holds_the_mcp_clients_and_ends_their_servers(tool_processes):
     await box.tools.close()
 
     assert has_ended(server)
+
+
+async def test_a_server_that_hangs_ends_with_a_killed_process_and_so_does_what_it_started(tool_processes):
+    hung = McpServer(command=("sh", "-c", "sleep 60 & echo $$ $! > pids.new; mv pids.new pids; wait"))
+    box = await tool_processes(PID, "pid", "mcp:hung", mcp={"hung": hung})
+    listing = asyncio.create_task(box.specs())
+    await asyncio.to_thread(eventually, (box.folder / "pids").exists)
+    pids = [int(pid) for pid in (box.folder / "pids").read_text().split()]
+    listing.cancel()
+
+    os.kill(int((await box.tools.run(run_of("pid"))).text), signal.SIGKILL)
+
+    await asyncio.to_thread(eventually, lambda: all(map(has_ended, pids)), 10)
+
+
+async def test_a_server_that_ends_leaves_no_process_behind(tool_processes):
+    box = await tool_processes(PID, "pid", "mcp:shop", mcp={"shop": McpServer(command=(sys.executable, SERVER))})
+    process = psutil.Process(int((await box.call("pid")).text))
+    assert process.children()
+
+    assert (await box.call("crash")).is_error
+
+    await asyncio.to_thread(eventually, lambda: not process.children(), 10)
 
 
 async def test_a_worker_knows_which_work_it_lacks_a_function_for(tool_processes):

@@ -21,7 +21,7 @@ from turnlog.domain.errors import Unavailable
 from turnlog.toolbox.folder_tools import FolderTools
 from turnlog.toolbox.processes import messages as m
 from turnlog.toolbox.processes.channel import Channel
-from turnlog.toolbox.processes.stall_clock import StallProofLoop
+from turnlog.toolbox.processes.lifeline_loop import LifelineLoop
 from turnlog.toolbox.results import describe
 from turnlog.toolbox.threads import Activity, current_activity
 
@@ -130,7 +130,7 @@ def main(folder: str, descriptor: str) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     end = socket.socket(fileno=int(descriptor))
     end.set_inheritable(False)
-    with asyncio.Runner(loop_factory=StallProofLoop) as runner:
+    with asyncio.Runner(loop_factory=LifelineLoop) as runner:
         runner.run(serve())
 
 
