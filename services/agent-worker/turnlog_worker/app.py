@@ -1,10 +1,12 @@
 """Wires a worker."""
 
+import asyncio
 import math
 import os
 import secrets
 import socket
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
 from fnmatch import fnmatchcase
 
 import msgspec
@@ -60,12 +62,28 @@ def _providers() -> Providers:
     return providers
 
 
+async def _open_unless_stopped(toolbox: Toolbox, stack: AsyncExitStack, stop: asyncio.Event) -> None:
+    """The users' imports may take minutes."""
+    opening, stopping = asyncio.create_task(stack.enter_async_context(toolbox)), asyncio.create_task(stop.wait())
+    await asyncio.wait([opening, stopping], return_when=asyncio.FIRST_COMPLETED)
+    stopping.cancel()
+    opening.cancel()
+    with suppress(asyncio.CancelledError):
+        await opening
+
+
 async def serve(shutdown: Shutdown, patterns: Sequence[str], concurrency: int) -> None:
     settings, catalog = NatsSettings.read(), load_catalog(WorkflowSettings.read().workflows)
     agents, providers = _own_agents(catalog, patterns), _providers()
     catalog = {name: workflow for name, workflow in catalog.items() if f"{name}.{ROUTER}" in agents}
     worker_id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-    async with Toolbox(catalog) as toolbox, Models(providers) as models, open_bus(settings) as bus:
+    async with AsyncExitStack() as stack:
+        toolbox = Toolbox(catalog)
+        await _open_unless_stopped(toolbox, stack, shutdown.asked)
+        if shutdown.asked.is_set():
+            return
+        models = await stack.enter_async_context(Models(providers))
+        bus = await stack.enter_async_context(open_bus(settings))
         queue, live = Queue(bus), LiveTexts(bus)
         held, live_workers = HeldCalls(queue, shutdown.asked), LiveWorkers()
         placement = Placement(toolbox, providers.configured, live_workers)
