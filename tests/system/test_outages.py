@@ -1,5 +1,6 @@
 """Providers that are down, replies without end, and floods of calls."""
 
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -125,6 +126,20 @@ def test_the_wait_ends_with_the_providers_own_error(api, model):
     turn = api.conversation("brief").say()
     assert turn["errorCode"] == "model.server_error"
     assert "no capacity" in turn["error"] and "2 s" in turn["error"]
+
+
+def test_a_refused_connection_fails_the_turn_at_once_under_dev_and_is_waited_for_elsewhere(stack, api):
+    stack.worker.stop()
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{refusing.getsockname()[1]}/v1"
+        for under_dev, workflow, waits in (("1", "chat", False), ("", "brief", True)):
+            worker = stack.add("worker", OPENAI_BASE_URL=address, TURNLOG_UNDER_DEV=under_dev)
+            chat = api.conversation(workflow)
+            assert chat.say()["errorCode"] == "model.unreachable"
+            assert ("retry.scheduled" in types_in(chat)) == waits
+            worker.stop()
+    stack.worker.start()
 
 
 def test_a_call_that_waits_with_others_is_not_told_what_the_provider_said_to_them(api, model):
