@@ -140,6 +140,17 @@ async def test_a_call_that_another_holds_up_past_its_time_out_runs_again_alone(f
     await until(lambda: has_ended(old))
 
 
+async def test_a_tool_that_stops_the_event_loop_does_not_strand_the_calls_on_it(tool_processes):
+    stopper = "async def stop_loop(): asyncio.get_running_loop().stop()"
+    faulty = Faulty(await tool_processes(FAULTY_TOOLS + stopper, "wait_async", "stop_loop"))
+    innocent = faulty.start("wait_async", timeout=10)
+    await faulty.entered("wait_async")
+    await faulty.start("stop_loop")
+    faulty.release()
+
+    assert ((await innocent).text, len(faulty.keys("wait_async"))) == ("done", 1)
+
+
 async def test_a_call_that_freezes_its_process_alone_is_not_repeated_and_those_that_wait_move_on(faulty):
     old, guilty = await faulty.pid(), faulty.start("hold_gil", timeout=0.5, seconds=1000)
     await faulty.entered("hold_gil")

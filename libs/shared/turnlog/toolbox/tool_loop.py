@@ -24,8 +24,8 @@ class _Loop:
 
     def _serve(self) -> None:
         while not self._closed.done() or asyncio.all_tasks(self._loop):
-            # asyncio lets these two out of any task, and so out of the loop.
-            with suppress(SystemExit, KeyboardInterrupt):
+            # asyncio lets the first two out of any task, and the third follows a tool's `loop.stop()`.
+            with suppress(SystemExit, KeyboardInterrupt, RuntimeError):
                 waited = {self._closed, *asyncio.all_tasks(self._loop)} if self._closed.done() else {self._closed}
                 self._loop.run_until_complete(asyncio.gather(*waited, return_exceptions=True))
         self._loop.close()
