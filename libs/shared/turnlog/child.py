@@ -13,19 +13,24 @@ from typing import Any
 _LIFELINE = 'trap "" INT TERM; read -r _; kill -s KILL -- "-$0"'
 
 
+def lifeline_of(group: int) -> subprocess.Popen[bytes]:
+    """A process that kills the process group when we end, or when it is sent a line."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _LIFELINE, str(group)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,
+    )
+
+
 class Child:
     """It has a session of its own, so a terminal's Ctrl-C reaches only us and we choose the order of stopping."""
 
     def __init__(self, command: Sequence[str | Path], **options: Any) -> None:
         self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True, **options)
-        self._lifeline = subprocess.Popen(
-            ["/bin/sh", "-c", _LIFELINE, str(self.process.pid)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env={},
-            start_new_session=True,
-        )
+        self._lifeline = lifeline_of(self.process.pid)
 
     @property
     def alive(self) -> bool:

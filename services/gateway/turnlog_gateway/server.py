@@ -75,7 +75,7 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
             open_bus(nats_settings) as bus,
         ):
             await check_one_installation(database, bus)
-            backend = Backend(database, Queue(bus), settings)
+            backend = Backend(database, Queue(bus), settings, database_settings.database_connections)
             await backend.workflows.live_workers.listen(bus)
             await backend.queue.declare()
             await backend.workflows.offer(definitions)

@@ -14,13 +14,13 @@ from turnlog_gateway.streaming.subscriptions import Subscriptions
 
 
 class Backend:
-    def __init__(self, database: Database, queue: Queue, settings: GatewaySettings) -> None:
+    def __init__(self, database: Database, queue: Queue, settings: GatewaySettings, connections: int) -> None:
         self.database, self.queue = database, queue
         self.log = Log(database, BusNotices(queue))
         self.subscriptions = Subscriptions(database, queue.bus)
         self.admission = Admission(database, settings)
         self.workflows = Workflows(database)
-        self.fork_slots = asyncio.Semaphore(max(1, settings.database_connections * 2 // 5))
+        self.fork_slots = asyncio.Semaphore(max(1, connections * 2 // 5))
         """A fork holds a connection until it has copied the whole log, and other requests need some too."""
 
     async def check_ready(self) -> None:

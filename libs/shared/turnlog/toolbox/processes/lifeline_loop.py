@@ -1,10 +1,9 @@
 """An event loop whose subprocesses cannot outlive us."""
 
 import asyncio
-import subprocess
 from typing import Any
 
-from turnlog.child import _LIFELINE
+from turnlog.child import lifeline_of
 from turnlog.toolbox.processes.stall_clock import StallProofLoop
 
 
@@ -28,14 +27,7 @@ class LifelineLoop(StallProofLoop):
 
 async def _hold_lifeline(process: asyncio.subprocess.Process) -> None:
     """Its process group is killed when it ends, or when we do."""
-    lifeline = subprocess.Popen(
-        ["/bin/sh", "-c", _LIFELINE, str(process.pid)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env={},
-        start_new_session=True,
-    )
+    lifeline = lifeline_of(process.pid)
     try:
         await process.wait()
     finally:
