@@ -27,9 +27,9 @@ def _listens(port):
 
 
 @contextmanager
-def model_server(chunks, gap_ms):
+def model_server(chunks, gap_ms, script="model_server.py"):
     port = free_port()
-    command = [sys.executable, HERE / "model_server.py", str(port), "--chunks", str(chunks), "--gap-ms", str(gap_ms)]
+    command = [sys.executable, HERE / script, str(port), "--chunks", str(chunks), "--gap-ms", str(gap_ms)]
     with subprocess.Popen(command) as process:
         try:
             eventually(lambda: _listens(port))
@@ -39,11 +39,11 @@ def model_server(chunks, gap_ms):
 
 
 @contextmanager
-def deployment(chunks=200, gap_ms=0, workflows=None):
-    """A stack whose model is model_server.py, at `stack.model_url`."""
+def deployment(chunks=200, gap_ms=0, workflows=None, model_script="model_server.py"):
+    """A stack whose model is `model_script`, at `stack.model_url`."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     files = {"bench.yaml": (HERE / "workflows/bench.yaml").read_text(), **(workflows or {})}
-    with tempfile.TemporaryDirectory() as directory, model_server(chunks, gap_ms) as url:
+    with tempfile.TemporaryDirectory() as directory, model_server(chunks, gap_ms, model_script) as url:
         model = {"OPENAI_BASE_URL": f"{url}/v1", "TURNLOG_MODEL": "agent", "TURNLOG_ROUTER_MODEL": "router"}
         with Stack(Path(directory), files, model) as stack:
             stack.model_url, stack.chunks = url, chunks
@@ -59,14 +59,14 @@ def pids(stack):
     return [*(service.process.pid for service in stack.services if service.alive), stack.postgres.pid, stack.nats.pid]
 
 
-def _with_children(pids):
+def with_children(pids):
     roots = [psutil.Process(pid) for pid in pids]
     return [process for root in roots for process in (root, *root.children(recursive=True))]
 
 
 def service_processes(stack):
     """The services, and the processes that run the workers' tools."""
-    return _with_children(pids(stack)[:-2])
+    return with_children(pids(stack)[:-2])
 
 
 def services_mb(stack):
@@ -82,12 +82,12 @@ def drive(stack, **options):
 
 def cpu_ms(stack):
     """What the services, Postgres and NATS have used so far."""
-    return 1000 * sum(sum(process.cpu_times()[:4]) for process in _with_children(pids(stack)))
+    return 1000 * sum(sum(process.cpu_times()[:4]) for process in with_children(pids(stack)))
 
 
-def client(stack):
+def client(stack, key=None):
     """An HTTP session for many requests at once."""
     connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(None)
     return aiohttp.ClientSession(
-        headers={"X-Api-Key": stack.key}, connector=connector, timeout=timeout, raise_for_status=True
+        headers={"X-Api-Key": key or stack.key}, connector=connector, timeout=timeout, raise_for_status=True
     )
