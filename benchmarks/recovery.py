@@ -1,4 +1,4 @@
-"""How long a step stands still after a fault, with default settings: python -m benchmarks.recovery"""
+"""How long a turn stands still after a fault, with default settings: python -m benchmarks.recovery"""
 
 import random
 import shutil
@@ -8,42 +8,50 @@ import time
 from pathlib import Path
 
 from tests.support.stack import Stack
+from tests.support.waiting import eventually
 
 RUNS = 5
+STEPS = 2
+WORKFLOW = "agents: {helper: {instructions: helper}, editor: {instructions: editor}}\nsteps: [helper, editor]\n"
 
 
-def kill_worker(stack):
+def kill_worker(stack, _):
+    """Until another worker runs the step."""
     victim = [service for service in stack.services if service.alive and service.arguments == ["worker"]][-1]
     stack.add("worker")
     victim.kill()
 
 
-def wipe_nats(stack):
+def wipe_nats(stack, held):
+    """Until the turn goes on. The worker keeps its call, which the model answers while NATS is away."""
     stack.nats.kill()
     shutil.rmtree(stack.nats.store)
+    held.release()
     stack.nats.start()
 
 
-def seconds_until_it_runs_again(stack, fault, rng):
-    first, second = stack.model.hold("helper"), stack.model.hold("helper")
+def seconds_of_standstill(stack, fault, rng):
+    """From a fault in a turn's first step until the model gets the next request."""
+    stack.model.reset()
+    first = stack.model.hold("helper")
     conversation = stack.api.conversation("chat")
     turn_id = conversation.start()
     first.wait()
     time.sleep(rng.random())
-    fault(stack)
+    fault(stack, first)
     since = time.monotonic()
-    second.wait(60)
+    eventually(lambda: len(stack.model.calls) > 1, 60)
     seconds = time.monotonic() - since
-    second.release()
     assert conversation.settled(turn_id)["success"]
+    repeated = len(stack.model.calls) - STEPS
+    assert repeated == (1 if fault is kill_worker else 0), f"{repeated} calls were repeated"
     return seconds
 
 
 def main():
-    workflows = {"chat.yaml": "agents: {helper: {instructions: helper}}\nsteps: [helper]\n"}
-    with tempfile.TemporaryDirectory() as directory, Stack(Path(directory), workflows) as stack:
+    with tempfile.TemporaryDirectory() as directory, Stack(Path(directory), {"chat.yaml": WORKFLOW}) as stack:
         for fault in (kill_worker, wipe_nats):
-            times = [seconds_until_it_runs_again(stack, fault, random.Random(run)) for run in range(RUNS)]
+            times = [seconds_of_standstill(stack, fault, random.Random(run)) for run in range(RUNS)]
             print(f"{fault.__name__}: median {statistics.median(times):.1f} s, worst {max(times):.1f} s")
 
 
