@@ -12,9 +12,9 @@ MODELS = {"bench": ["agent", "router"], "errands": ["runner"]}
 """Of each workflow."""
 
 
-def faulty_deployment():
+def faulty_deployment(gap_ms):
     files = {name: (HERE / "workflows" / name).read_text() for name in ("errands.yaml", "tools.py")}
-    return deployment(chunks=20, gap_ms=10, workflows=files, model_script="faulty_model.py")
+    return deployment(chunks=20, gap_ms=gap_ms, workflows=files, model_script="faulty_model.py")
 
 
 def begin_outage(stack, workflow, status):

@@ -87,7 +87,7 @@ def arguments():
 
 def main():
     args = arguments()
-    with faulty_deployment() as stack:
+    with faulty_deployment(gap_ms=10) as stack:
         faults = Faults(two_of_each(stack), args.faults, args.servers, random.Random(args.seed))
         clients = Clients([service.url for service in stack.services if service.url], random.Random(args.seed))
         started = time.monotonic()
