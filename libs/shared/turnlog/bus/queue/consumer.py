@@ -56,6 +56,8 @@ class Delivery:
     """Someone may have begun or even finished this before."""
     maybe_running: bool
     """And may be at it even now."""
+    is_held: Callable[[], bool]
+    """False once a lease was missed, as in a freeze: the message may have gone to another process."""
     unbegun: Callable[[], AbstractContextManager[None]]
     """Inside this, nothing would be lost, so a process that is stopping hands the message back at once."""
     resting: Callable[[], AbstractAsyncContextManager[None]]
@@ -169,7 +171,9 @@ class Consumer:
         maybe_seen, maybe_running = count > 1 or is_old, count > 1 or (is_old and self._reconnected)
         is_bulk = Queued.parse(message.subject).kind == "bulk"
         unbegun, resting = partial(self._unbegun, lease), partial(self._resting, lease, is_bulk)
-        return Delivery(message.subject, data, is_bulk, count, maybe_seen, maybe_running, unbegun, resting)
+        return Delivery(
+            message.subject, data, is_bulk, count, maybe_seen, maybe_running, lambda: lease.held, unbegun, resting
+        )
 
     async def _handle(self, message: Msg, lease: _Lease) -> None:
         answer = b"-NAK"

@@ -1,0 +1,48 @@
+"""A worker that thaws does not begin a call that another has made meanwhile."""
+
+import signal
+
+import psutil
+import pytest
+
+from tests.support.waiting import eventually
+
+WORKFLOWS = {
+    "chat.yaml": "agents: {helper: {instructions: helper, tools: [tools:note]}}\nsteps: [helper]",
+    "tools.py": """
+        import os
+        import time
+        from pathlib import Path
+
+        HERE = Path(__file__).parent
+        while (HERE / f"hold-{os.getppid()}").exists():
+            (HERE / "importing").touch()
+            time.sleep(0.02)
+
+        def note() -> str:
+            return "noted"
+    """,
+}
+
+
+def test_a_job_that_waited_for_a_tool_process_through_a_freeze_is_dropped(stack, api, model):
+    worker = psutil.Process(stack.worker.process.pid)
+    hold = stack.folder / f"hold-{worker.pid}"
+    hold.touch()
+    [tool_process] = [child for child in worker.children() if str(stack.folder) in child.cmdline()]
+    tool_process.kill()
+    eventually(lambda: "tool_process.died" in stack.logs())
+    chat = api.conversation("chat")
+    turn_id = chat.start()
+    eventually((stack.folder / "importing").exists)
+
+    worker.send_signal(signal.SIGSTOP)
+    try:
+        stack.add("worker")
+        assert chat.settled(turn_id)["success"]
+    finally:
+        worker.send_signal(signal.SIGCONT)
+    hold.unlink()
+
+    with pytest.raises(AssertionError, match="still false"):
+        eventually(lambda: len(model.calls) > 1, seconds=2)
