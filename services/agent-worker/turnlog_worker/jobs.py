@@ -1,6 +1,8 @@
 """The life of a job on a worker: claim it if need be, run it unless it is aborted, and report."""
 
 import asyncio
+from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -18,6 +20,8 @@ from turnlog_worker.measures import measure
 from turnlog_worker.placement import Placement
 
 _REMEMBERED_ABORTS = 1000
+_BULK_STARTS = 16
+"""A tool process takes requests in order, so only this many of a flood may be ahead of anyone else's."""
 _decode_job = msgspec.json.Decoder(Job).decode
 log = structlog.get_logger()
 
@@ -37,11 +41,16 @@ class Jobs:
         self._placement = placement
         self._running: dict[str, set[_Running]] = {}
         self._aborted_turns: dict[str, None] = {}
+        self._bulk_starts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_BULK_STARTS))
+
+    async def _is_for_another(self, job: Job, delivery: Delivery) -> bool:
+        async with self._bulk_starts[job.workflow] if delivery.is_bulk else nullcontext():
+            return await self._placement.is_for_another(job, delivery.count)
 
     async def _run(self, running: _Running, delivery: Delivery) -> None:
         job = running.job
         with delivery.unbegun():
-            if await self._placement.is_for_another(job, delivery.count):
+            if await self._is_for_another(job, delivery):
                 raise HandBack
             if (delivery.maybe_running or job.recovered) and await self._held.done_elsewhere(job, delivery):
                 return
