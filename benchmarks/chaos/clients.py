@@ -49,7 +49,9 @@ class Clients:
                     if not frame.startswith(b":"):
                         id_, name, data = (line.partition(": ")[2] for line in frame.decode().split("\n")[:3])
                         seen.append(Event(id_, name, json.loads(data)))
-            return seen and seen[-1].name == "complete"
+                        if name == "complete":
+                            return True
+            return False
 
         await self._until_done(attempt)
         return seen
