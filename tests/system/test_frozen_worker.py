@@ -5,6 +5,7 @@ import signal
 import psutil
 import pytest
 
+from tests.support.model import Status
 from tests.support.waiting import eventually
 
 WORKFLOWS = {
@@ -25,6 +26,34 @@ WORKFLOWS = {
 }
 
 
+def finish_while_frozen(stack, chat, turn_id):
+    stack.worker.process.send_signal(signal.SIGSTOP)
+    try:
+        stack.model.default = None
+        other = stack.add("worker")
+        assert chat.settled(turn_id)["success"]
+        other.stop()
+        return len(stack.model.calls)
+    finally:
+        stack.worker.process.send_signal(signal.SIGCONT)
+
+
+def assert_no_call_after(model, calls):
+    with pytest.raises(AssertionError, match="still false"):
+        eventually(lambda: len(model.calls) > calls, seconds=2)
+
+
+def test_a_call_that_waited_for_its_provider_through_a_freeze_is_dropped(stack, api, model):
+    model.default = Status(503)
+    chat = api.conversation("chat")
+    turn_id = chat.start()
+    eventually(lambda: len(model.calls) >= 2)
+
+    calls = finish_while_frozen(stack, chat, turn_id)
+
+    assert_no_call_after(model, calls)
+
+
 def test_a_job_that_waited_for_a_tool_process_through_a_freeze_is_dropped(stack, api, model):
     worker = psutil.Process(stack.worker.process.pid)
     hold = stack.folder / f"hold-{worker.pid}"
@@ -36,13 +65,7 @@ def test_a_job_that_waited_for_a_tool_process_through_a_freeze_is_dropped(stack,
     turn_id = chat.start()
     eventually((stack.folder / "importing").exists)
 
-    worker.send_signal(signal.SIGSTOP)
-    try:
-        stack.add("worker")
-        assert chat.settled(turn_id)["success"]
-    finally:
-        worker.send_signal(signal.SIGCONT)
+    finish_while_frozen(stack, chat, turn_id)
     hold.unlink()
 
-    with pytest.raises(AssertionError, match="still false"):
-        eventually(lambda: len(model.calls) > 1, seconds=2)
+    assert_no_call_after(model, 1)

@@ -98,6 +98,7 @@ class Calls:
     async def _ask_model(
         self, job: Job, attempt: int, delivery: Delivery, call: ModelCall, tools: Sequence[ToolSpec]
     ) -> Reply | Failure:
+        delivery.check_held()  # Listing the tools can take long.
         gate = self._gates[self._models.target(call)]
         # Nobody is shown the router's text.
         shown = self._live.stream(job, job.call, attempt) if isinstance(job.call, ModelKey) else nullcontext(_unshown)

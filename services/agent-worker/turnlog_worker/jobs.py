@@ -70,7 +70,7 @@ class Jobs:
 
     async def _attempt(self, job: Job, delivery: Delivery) -> int | None:
         is_doubtful = delivery.maybe_seen or job.recovered or job.turn_id in self._aborted_turns
-        if is_doubtful or not delivery.is_held() or isinstance(job.work, ToolRun):
+        if is_doubtful or isinstance(job.work, ToolRun):
             return await self._claims.claim(job, delivery.maybe_seen)
         return job.attempt
 

@@ -44,6 +44,10 @@ class _Lease:
     def held(self) -> bool:
         return time.monotonic() - self.renewed_at < LEASE_SECONDS
 
+    def check_held(self) -> None:
+        if not self.held:
+            raise HandBack
+
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
@@ -56,10 +60,11 @@ class Delivery:
     """Someone may have begun or even finished this before."""
     maybe_running: bool
     """And may be at it even now."""
-    is_held: Callable[[], bool]
-    """False once a lease was missed, as in a freeze: the message may have gone to another process."""
+    check_held: Callable[[], None]
+    """Hands the message back if its lease was missed, as in a freeze: it may have gone to another process."""
     unbegun: Callable[[], AbstractContextManager[None]]
-    """Inside this, nothing would be lost, so a process that is stopping hands the message back at once."""
+    """Inside this, nothing would be lost, so a process that is stopping hands the message back at once.
+    It ends with `check_held`."""
     resting: Callable[[], AbstractAsyncContextManager[None]]
     """The same, and the handler takes no slot. If none is free afterwards, the message is handed back."""
 
@@ -147,6 +152,7 @@ class Consumer:
             yield
         finally:
             lease.may_hand_back = before
+        lease.check_held()
 
     @asynccontextmanager
     async def _resting(self, lease: _Lease, is_bulk: bool) -> AsyncIterator[None]:
@@ -172,7 +178,7 @@ class Consumer:
         is_bulk = Queued.parse(message.subject).kind == "bulk"
         unbegun, resting = partial(self._unbegun, lease), partial(self._resting, lease, is_bulk)
         return Delivery(
-            message.subject, data, is_bulk, count, maybe_seen, maybe_running, lambda: lease.held, unbegun, resting
+            message.subject, data, is_bulk, count, maybe_seen, maybe_running, lease.check_held, unbegun, resting
         )
 
     async def _handle(self, message: Msg, lease: _Lease) -> None:
