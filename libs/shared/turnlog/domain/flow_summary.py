@@ -30,7 +30,7 @@ class FlowSummary(Value, frozen=True):
     by_path: FrozenMap[Path, _Summary] = FrozenMap()
 
     def _under(self, path: Path) -> _Summary:
-        return self.by_path.get(path, _UNTOUCHED)
+        return self.by_path.get(path) or _UNTOUCHED
 
     def with_started(self, step: Step) -> "FlowSummary":
         by_path, parent, indexes = self.by_path, _UNTOUCHED, (*step.place.path, 0)
@@ -54,7 +54,7 @@ class FlowSummary(Value, frozen=True):
     def _last_of_branches(self, fork: Path, news: Step) -> Step:
         """A failure empties what came before it in its own branch, but not what a sibling gave."""
         summary, level = self.by_path[fork], len(fork)
-        known = summary.ended.get(news.agent, news)
+        known = summary.ended.get(news.agent) or news
         candidates = [news]
         if known.place.path[level] != news.place.path[level]:
             candidates.append(known)

@@ -31,6 +31,14 @@ class FrozenMap(Mapping[K, V]):
         """For a search that may stop early: going in order sorts all of them first."""
         return (value for _, value in self._ranked.values())
 
+    def get(self, key: K) -> V | None:  # type: ignore[override]
+        """The inherited one goes through an exception, which takes several times as long."""
+        known = self._ranked.get(key)
+        return None if known is None else known[1]
+
+    def values(self) -> list[V]:  # type: ignore[override]
+        return [value for _, value in sorted(self._ranked.values())]  # Ranks differ, so no values are compared.
+
     def __getitem__(self, key: K) -> V:
         return self._ranked[key][1]
 

@@ -19,6 +19,8 @@ class Change:
     ) -> None:
         self.before, self.state, self.now, self._texts_so_far = before, state, now, texts_so_far
         self.records: list[Record] = []
+        self.evolved: list[tuple[Conversation, Turn | None]] = []
+        """What `evolve` gave for each record."""
         self.ended: Turn | None = None
         """The turn that these records ended."""
         self.repeated: dict[CallKey, int] = {}
@@ -41,6 +43,7 @@ class Change:
         self.state, ended = evolve(self.state.id, self.state, record)
         self.ended = ended or self.ended
         self.records.append(record)
+        self.evolved.append((self.state, ended))
 
     def _partial_texts(self) -> dict[str, str]:
         writing = [step for step in self.turn.steps.values() if step.status == "running" and not step.open_round]

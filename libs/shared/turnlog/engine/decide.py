@@ -48,7 +48,7 @@ def _create(conversation_id: str, command: c.Command, now: datetime) -> Change:
     record = e.Record(1, None, now, command.created)
     state, _ = evolve(conversation_id, None, record)
     change = Change(None, state, now, {})
-    change.records.append(record)
+    change.records, change.evolved = [record], [(state, None)]
     return change
 
 

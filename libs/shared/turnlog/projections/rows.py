@@ -29,8 +29,11 @@ class Projection:
         self.rows.setdefault(table, {})[key] = {"conversation_id": self.id, **row}
 
     def add(self, record: e.Record) -> None:
+        self.add_evolved(record, *evolve(self.id, self.state, record))
+
+    def add_evolved(self, record: e.Record, state: Conversation, ended: Turn | None) -> None:
+        """For a caller that already has what `evolve` gives for the record."""
         event = record.event
-        state, ended = evolve(self.id, self.state, record)
         self.state, turn = state, ended or state.turn
         self._head(state, record)
         if turn is None:

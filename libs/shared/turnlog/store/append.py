@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import Insert, insert
 
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.events import Record
+from turnlog.engine.change import Change
 from turnlog.projections.rows import Projection
 from turnlog.store.database import Database, Query
 from turnlog.store.event_rows import event_row
@@ -49,14 +50,27 @@ async def append(
 ) -> Projection | None:
     """None if the log is no longer at `before`. With no `before`, it makes the conversation."""
     projection = Projection(conversation_id, before, records)
+    return projection if await _write(database, before, records, projection) else None
+
+
+async def append_change(database: Database, change: Change) -> bool:
+    """False if the log has moved on since the change was decided."""
+    projection = Projection(change.state.id, change.before)
+    for record, (state, ended) in zip(change.records, change.evolved, strict=True):
+        projection.add_evolved(record, state, ended)
+    return await _write(database, change.before, change.records, projection)
+
+
+async def _write(
+    database: Database, before: Conversation | None, records: Sequence[Record], projection: Projection
+) -> bool:
     parameters: dict[str, object] = {f"new_{name}": value for name, value in projection.head.items()}
     parameters |= {f"{table}_rows": list(rows.values()) for table, rows in projection.rows.items()}
-    parameters["events_rows"] = [event_row(conversation_id, record) for record in records]
+    parameters["events_rows"] = [event_row(projection.id, record) for record in records]
     statement = _statement(tuple(projection.head), tuple(projection.rows))
     parameters["expected"] = before.version if before else None
     parameters["expected_at"] = before.turn.last_event_at if before and before.turn else None
     try:
-        won = await database.fetch(statement, conversation=conversation_id, **parameters)
+        return bool(await database.fetch(statement, conversation=projection.id, **parameters))
     except asyncpg.UniqueViolationError:
-        return None
-    return projection if won else None
+        return False

@@ -14,7 +14,7 @@ from turnlog.domain.turns import Turn
 from turnlog.engine.change import Change
 from turnlog.engine.commands import Batch, Command, FlowCommand, StartTurn
 from turnlog.engine.decide import decide
-from turnlog.store.append import append
+from turnlog.store.append import append_change
 from turnlog.store.database import Database
 from turnlog.store.read import corrupt, reload, turn_span
 
@@ -81,7 +81,7 @@ class Log:
                 texts = await self._notices.text_so_far(conversation_id, change.ended, change.cut_short)
                 guess = state
                 continue
-            if await append(self.database, conversation_id, state, change.records):
+            if await append_change(self.database, change):
                 if self._notices:
                     await self._notices.announce(change)
                 return change
