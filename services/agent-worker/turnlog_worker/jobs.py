@@ -20,6 +20,8 @@ from turnlog_worker.measures import measure
 from turnlog_worker.placement import Placement
 
 _REMEMBERED_ABORTS = 1000
+_LATE_SECONDS = 1.5
+"""Less than the sweeper waits before it queues a call again."""
 _BULK_STARTS = 16
 """A tool process takes requests in order, so only this many of a flood may be ahead of anyone else's."""
 _decode_job = msgspec.json.Decoder(Job).decode
@@ -33,6 +35,11 @@ class _Running:
     attempt: int | None = None
     """None while its claim is unanswered."""
     superseded: bool = False
+
+
+def _was_queued_late(job: Job, delivery: Delivery) -> bool:
+    """As by an orchestrator that froze between its append and its jobs."""
+    return job.pending_at is not None and delivery.stored_at - job.pending_at.timestamp() > _LATE_SECONDS
 
 
 class Jobs:
@@ -70,7 +77,7 @@ class Jobs:
 
     async def _attempt(self, job: Job, delivery: Delivery) -> int | None:
         is_doubtful = delivery.maybe_seen or job.recovered or job.turn_id in self._aborted_turns
-        if is_doubtful or isinstance(job.work, ToolRun):
+        if is_doubtful or _was_queued_late(job, delivery) or isinstance(job.work, ToolRun):
             return await self._claims.claim(job, delivery.maybe_seen)
         return job.attempt
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import msgspec
 import structlog
@@ -34,9 +35,11 @@ class Dispatcher:
         self._log = Log(database, BusNotices(queue), self.cache.setup)
         self.submit = Batches(self._apply).submit
 
-    async def _queue_jobs(self, state: Conversation, calls: Iterable[CallKey], recovered: bool) -> None:
+    async def _queue_jobs(
+        self, state: Conversation, calls: Iterable[CallKey], pending_at: datetime | None = None, recovered: bool = False
+    ) -> None:
         for call in calls:
-            job = job_for(await self.cache.setup(state), state, call, recovered)
+            job = job_for(await self.cache.setup(state), state, call, pending_at, recovered)
             await self.queue.offer(subjects.job(state, call), job)
 
     async def _fail(self, conversation_id: str, turn_id: str, error: Exception) -> None:
@@ -50,7 +53,7 @@ class Dispatcher:
 
     async def _apply(self, batch: TurnBatch) -> Conversation | None:
         """Records the commands' events, and queues the calls that follow. Only an outage raises."""
-        conversation_id = batch.conversation_id
+        conversation_id, began = batch.conversation_id, datetime.now(UTC)
         # Results first: a claim on a call would supersede a result that has come with it.
         commands = sorted(batch.commands, key=lambda command: not isinstance(command, Report))
         try:
@@ -59,7 +62,7 @@ class Dispatcher:
                 guess = await reload(self.database, conversation_id, guess)
             change = await self._log.execute(conversation_id, Batch(tuple(commands)), guess)
             self.cache.remember(change.state)
-            await self._queue_jobs(change.state, newly_pending(change, batch.also_queue), recovered=False)
+            await self._queue_jobs(change.state, newly_pending(change, batch.also_queue), pending_at=began)
             return change.state
         except Unavailable:
             raise

@@ -12,6 +12,7 @@ from turnlog.domain.outcomes import Failure, Reply
 from turnlog.domain.places import WHOLE_FLOW
 from turnlog.engine.claims import MAX_ATTEMPTS
 from turnlog.engine.commands import Advance, Cancel, Claim
+from turnlog.engine.pending import newly_pending
 
 PAY = ToolCall("c1", "pay", "{}", use="tools:pay", checked={"amount": 60})
 BUSY = Failure("model.rate_limited", "Slow down.", retryable=True)
@@ -42,6 +43,15 @@ def test_a_claim_fences_the_earlier_attempt_and_may_be_repeated():
     assert (history.when(claim), history.when(claim), history.when(stale)) == (["call.claimed"], [], [])
     assert history.when(Claim(stale.turn_id, stale.call, "late copy", only_after=0)) == []
     assert history.when(history.report())[-1] == "turn.completed"
+
+
+def test_a_late_nudge_does_not_queue_a_call_that_has_been_claimed():
+    history = given("a")
+    report = history.report()
+    history.when(Advance())
+    assert newly_pending(history.last_change, also=[report.call]) == [report.call]
+    history.when(Claim(report.turn_id, report.call, "w"))
+    assert newly_pending(history.last_change, also=[report.call]) == []
 
 
 def test_a_call_that_kills_every_worker_fails_its_turn():

@@ -85,4 +85,6 @@ class Job(Value, frozen=True):
     timing: Timing = AT_ONCE
     recovered: bool = False
     """The sweeper queued this because the first copy was lost."""
+    pending_at: datetime | None = None
+    """Just before its orchestrator saw the call pending. If queued long after, the sweeper's copy may have run."""
     trace: str | None = None

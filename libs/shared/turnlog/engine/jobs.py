@@ -1,5 +1,6 @@
 """Makes a pending call into a job."""
 
+from datetime import datetime
 from typing import assert_never
 
 from turnlog.context.requests import model_call, router_call, tool_run
@@ -19,7 +20,9 @@ def _timing(turn: Turn, tries: Tries, caller: ModelCaller) -> Timing:
     return Timing(not_before=tries.retry.next_at, wait_until=tries.retry.until)
 
 
-def job_for(setup: TurnSetup, state: Conversation, call: CallKey, recovered: bool = False) -> Job:
+def job_for(
+    setup: TurnSetup, state: Conversation, call: CallKey, pending_at: datetime | None = None, recovered: bool = False
+) -> Job:
     turn, definition = state.turn, setup.definition
     assert turn
     work: Work
@@ -45,5 +48,6 @@ def job_for(setup: TurnSetup, state: Conversation, call: CallKey, recovered: boo
         attempt=turn.attempt(call),
         timing=timing,
         recovered=recovered,
+        pending_at=pending_at,
         trace=turn.accepted.trace,
     )

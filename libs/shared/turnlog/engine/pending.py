@@ -63,11 +63,11 @@ def _opened_by(turn: Turn, event: e.Event) -> Iterator[CallKey]:
 
 
 def newly_pending(change: Change, also: Iterable[CallKey] = ()) -> list[CallKey]:
-    """The calls that the change made pending, and those in `also` that still are."""
+    """The calls that the change made pending, and those in `also` that still are and that no worker has claimed."""
     turn = change.state.turn
     if turn is None:
         return []
-    opened = list(also)
+    opened = [call for call in also if not turn.attempt(call)]
     for record in change.records:
         if record.turn_id == turn.id:
             opened += _opened_by(turn, record.event)

@@ -54,6 +54,8 @@ class Delivery:
     subject: str
     data: bytes
     is_bulk: bool
+    stored_at: float
+    """Seconds since the epoch, by NATS's clock."""
     count: int
     """How often it has been delivered."""
     maybe_seen: bool
@@ -169,7 +171,7 @@ class Consumer:
             await self._enter_slot(lease)
 
     async def _delivery(self, message: Msg, lease: _Lease) -> Delivery | None:
-        count, sequence = map(int, message.reply.rsplit(".", 5)[1:3])
+        count, sequence, _, stored_ns = map(int, message.reply.rsplit(".", 5)[1:5])
         data = await self._queue.unpacked(message.data)
         if data is None:
             return None
@@ -178,7 +180,16 @@ class Consumer:
         is_bulk = Queued.parse(message.subject).kind == "bulk"
         unbegun, resting = partial(self._unbegun, lease), partial(self._resting, lease, is_bulk)
         return Delivery(
-            message.subject, data, is_bulk, count, maybe_seen, maybe_running, lease.check_held, unbegun, resting
+            message.subject,
+            data,
+            is_bulk,
+            stored_ns / 1e9,
+            count,
+            maybe_seen,
+            maybe_running,
+            lease.check_held,
+            unbegun,
+            resting,
         )
 
     async def _handle(self, message: Msg, lease: _Lease) -> None:

@@ -1,5 +1,6 @@
-"""A worker that thaws does not begin a call that another has made meanwhile."""
+"""A process that thaws does not begin a call that others have made meanwhile."""
 
+import asyncio
 import signal
 
 import psutil
@@ -7,6 +8,8 @@ import pytest
 
 from tests.support.model import Status
 from tests.support.waiting import eventually
+from turnlog.bus.subjects import Queued
+from turnlog_orchestrator.sweeper import QUIET
 
 WORKFLOWS = {
     "chat.yaml": "agents: {helper: {instructions: helper, tools: [tools:note]}}\nsteps: [helper]",
@@ -41,6 +44,20 @@ def finish_while_frozen(stack, chat, turn_id):
 def assert_no_call_after(model, calls):
     with pytest.raises(AssertionError, match="still false"):
         eventually(lambda: len(model.calls) > calls, seconds=2)
+
+
+def test_a_job_that_a_frozen_orchestrator_queues_after_its_result_is_dropped(stack, api, model):
+    async def queue_the_job_again(queue):
+        jobs = await queue.bus.client.subscribe(str(Queued("jobs")))
+        await queue.bus.client.flush()
+        assert (await asyncio.to_thread(api.conversation("chat").say))["success"]
+        job = await jobs.next_msg()
+        await asyncio.sleep(QUIET.total_seconds())
+        await queue.bus.client.request(job.subject, job.data)
+
+    stack.with_queue(queue_the_job_again)
+
+    assert_no_call_after(model, 1)
 
 
 def test_a_call_that_waited_for_its_provider_through_a_freeze_is_dropped(stack, api, model):
