@@ -76,11 +76,13 @@ def test_a_pipe_gets_only_the_answer(piped, model):
 
 
 def test_a_wait_for_the_provider_is_shown_in_a_pipe_and_on_a_terminal(piped, terminal, model):
-    model.on("writer", Status(503, "no capacity"), "Paris", Status(503, "no capacity"))
+    model.on("writer", Status(503, "no capacity"), "Paris", Status(503, "no capacity"), "Oslo")
     done = piped("Rome", "--workflow", "trip")
     assert (done.returncode, done.stdout) == (0, "Paris\n")
     assert "writer waits for the provider" in done.stderr and "no capacity" in done.stderr
-    terminal("Rome", "--workflow", "trip").expect("writer waits for the provider")
+    shown = terminal("Rome", "--workflow", "trip")
+    shown.expect("writer waits for the provider")
+    shown.expect("Oslo")
 
 
 def test_a_failed_turn_is_named_on_standard_error(piped, model):

@@ -17,8 +17,10 @@ from turnlog.toolbox.toolbox import Toolbox
 async def main():
     async with Toolbox(read_workflows(pathlib.Path())[0]) as box:
         run = lambda name, **arguments: box.tools("flow").run(ToolRun("tools:" + name, name, arguments, ToolContext()))
-        hung = [asyncio.create_task(run(name)) for name in {HANGS}]
-        print((await run("await_entered", calls=len(hung))).text)
+        hung = []
+        for name in {HANGS}:  # One by one: a call that has begun on a loop waits while another blocks it.
+            hung.append(asyncio.create_task(run(name)))
+            print((await run("await_entered", calls=1)).text)
 
 asyncio.run(main())
 """
@@ -28,4 +30,4 @@ asyncio.run(main())
     finally:
         if child.returncode is None:
             child.kill()
-    assert (child.returncode, output) == (0, b"true\n")
+    assert (child.returncode, output) == (0, b"true\n" * len(HANGS))
