@@ -176,20 +176,18 @@ class Consumer:
         if data is None:
             return None
         is_old = sequence <= self._old_until
-        maybe_seen, maybe_running = count > 1 or is_old, count > 1 or (is_old and self._reconnected)
         is_bulk = Queued.parse(message.subject).kind == "bulk"
-        unbegun, resting = partial(self._unbegun, lease), partial(self._resting, lease, is_bulk)
         return Delivery(
-            message.subject,
-            data,
-            is_bulk,
-            stored_ns / 1e9,
-            count,
-            maybe_seen,
-            maybe_running,
-            lease.check_held,
-            unbegun,
-            resting,
+            subject=message.subject,
+            data=data,
+            is_bulk=is_bulk,
+            stored_at=stored_ns / 1e9,
+            count=count,
+            maybe_seen=count > 1 or is_old,
+            maybe_running=count > 1 or (is_old and self._reconnected),
+            check_held=lease.check_held,
+            unbegun=partial(self._unbegun, lease),
+            resting=partial(self._resting, lease, is_bulk),
         )
 
     async def _handle(self, message: Msg, lease: _Lease) -> None:
