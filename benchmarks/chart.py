@@ -4,9 +4,10 @@ import json
 import sys
 from pathlib import Path
 
+from benchmarks.compare import DURABLE
+
 NAMES = {"dbos": "DBOS", "langgraph": "LangGraph", "aegra": "Aegra", "agno": "Agno", "maf": "Agent Framework"}
-NAMES["plain"] = "plain FastAPI"
-DURABLE = {"dbos", "langgraph", "aegra"}
+NAMES |= {"restate": "Restate", "temporal": "Temporal", "plain": "plain FastAPI"}
 PANELS = ["burst: CPU ms a turn", "paced: CPU ms a turn", "fast: CPU ms a turn", "single: ms for a turn"]
 WIDTH, LABEL, BAR, ROW = 400, 110, 230, 22
 

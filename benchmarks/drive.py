@@ -1,11 +1,10 @@
-"""Drive five-turn conversations through a server and print one JSON line of figures.
+"""Drive conversations through a server and print one JSON line of figures.
 
-    python drive.py URL --pids PID[,PID...] [--conversations 40] [--clients 8] [--dialect native]
+    python drive.py URL --pids PID[,PID...] [--workflow bench] [--conversations 40] [--clients 8] [--dialect native]
 
-Each conversation takes the routes full, replan, rebudget, reaudit, clarify: 15 agent
-calls and 4 router calls. A turn counts only if every agent's text arrived whole and the
-stream ended properly. TURNLOG_API_KEY is sent if set. CPU and memory are those of the
-PIDS and all their descendants: name the database and the broker too.
+Each conversation takes the turns in workloads.py. A turn counts only if every agent's
+text arrived whole and the stream ended properly. TURNLOG_API_KEY is sent if set. CPU and
+memory are those of the PIDS and all their descendants: name the database and the broker too.
 """
 
 import argparse
@@ -20,9 +19,9 @@ import aiohttp
 import psutil
 import uvloop
 from model_server import END_MARK
+from workloads import WORKLOADS
 
 DATA = re.compile(rb"(?m)^data: ?(.*)$")
-AGENTS_PER_ROUTE = {"full": 5, "replan": 4, "rebudget": 3, "reaudit": 2, "clarify": 1}
 
 
 class Native:
@@ -33,8 +32,8 @@ class Native:
     def text(self, data: dict) -> str:
         return data["content"]
 
-    async def create(self, http: aiohttp.ClientSession) -> str:
-        async with http.post("/api/conversations", json={"workflow": "bench"}) as reply:
+    async def create(self, http: aiohttp.ClientSession, workflow: str) -> str:
+        async with http.post("/api/conversations", json={"workflow": workflow}) as reply:
             return (await reply.json())["id"]
 
     def send(self, http: aiohttp.ClientSession, conversation: str, message: str):
@@ -49,7 +48,7 @@ class AgentProtocol:
     def text(self, data: list) -> str:
         return data[0]["content"]
 
-    async def create(self, http: aiohttp.ClientSession) -> str:
+    async def create(self, http: aiohttp.ClientSession, workflow: str) -> str:
         async with http.post("/threads", json={}) as reply:
             return (await reply.json())["thread_id"]
 
@@ -73,23 +72,23 @@ def cpu_seconds(pids: list[int]) -> float:
 def check(dialect, body: bytes, agents: int, chunks: int) -> None:
     events = body.replace(b"\r\n", b"\n").strip().split(b"\n\n")
     data = (DATA.search(event)[1] for event in events if dialect.text_event in event)
-    answers = "".join(dialect.text(json.loads(line)) for line in data).split(END_MARK)[:-1]
-    words = [answer.count(" ") for answer in answers]
-    if words != [chunks] * agents or dialect.last_event not in events[-1]:
-        raise SystemExit(f"expected {agents} answers of {chunks} words, got {words}: {body[-300:]!r}")
+    text = "".join(dialect.text(json.loads(line)) for line in data)
+    found = (text.count(END_MARK), text.count(" "))
+    if found != (agents, agents * chunks) or dialect.last_event not in events[-1]:
+        raise SystemExit(f"expected {agents} answers of {chunks} words, got {found} in all: {body[-300:]!r}")
 
 
 async def converse(http, dialect, args, turns: list[tuple[float, float]]) -> None:
-    conversation = await dialect.create(http)
-    for route, agents in list(AGENTS_PER_ROUTE.items())[: args.turns]:
+    conversation = await dialect.create(http, args.workflow)
+    for turn in WORKLOADS[args.workflow][: args.turns]:
         start, first_text, body = time.perf_counter(), None, bytearray()
-        async with dialect.send(http, conversation, f"Five days in Lisbon and Porto, route={route}") as reply:
+        async with dialect.send(http, conversation, turn.message) as reply:
             async for data in reply.content.iter_any():
                 body += data
                 if first_text is None and dialect.text_event in body:
                     first_text = time.perf_counter() - start
         turns.append((time.perf_counter() - start, first_text))
-        check(dialect, bytes(body), agents, args.chunks)
+        check(dialect, bytes(body), turn.answers, turn.words or args.chunks)
 
 
 async def run(http, dialect, args, conversations: int, clients: int, ramp: float) -> list[tuple[float, float]]:
@@ -109,11 +108,12 @@ async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url")
     parser.add_argument("--pids", required=True)
+    parser.add_argument("--workflow", choices=WORKLOADS, default="bench")
     parser.add_argument("--conversations", type=int, default=40)
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--chunks", type=int, default=200, help="as given to the model server")
     parser.add_argument("--warmup", type=int, default=2, help="conversations run first and not counted")
-    parser.add_argument("--turns", type=int, default=5, help="how many of the five turns to take")
+    parser.add_argument("--turns", type=int, default=5, help="the most turns to take in a conversation")
     parser.add_argument("--ramp", type=float, default=0, help="seconds over which the clients start")
     parser.add_argument("--dialect", choices=DIALECTS, default="native")
     args = parser.parse_args()

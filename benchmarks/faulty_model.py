@@ -10,7 +10,7 @@ import re
 import time
 
 import uvloop
-from model_server import CLOSING, OPENING, Connection, chunk, json_reply, main, stats
+from model_server import CLOSING, OPENING, Connection, json_reply, main, stats, tool_call
 
 TURN = re.compile(rb"turn=(\w+)(?: tools=([\w,*]+))?")
 AGENT = re.compile(r"You are the (\w+)")
@@ -40,8 +40,7 @@ def tool_calls(turn, wanted):
     frames = []
     for index, name in enumerate(tool_names(wanted)):
         call = f"{turn}-{index}"
-        function = {"name": name, "arguments": json.dumps({"call": call})}
-        frames.append(chunk({"tool_calls": [{"index": index, "id": call, "type": "function", "function": function}]}))
+        frames.append(tool_call(index, call, name, {"call": call}))
     return OPENING + b"".join(frames) + CLOSING
 
 

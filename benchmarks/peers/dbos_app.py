@@ -10,19 +10,14 @@ import uuid
 from contextlib import asynccontextmanager
 
 import asyncpg
+from calls import client, fare, route, speak, streamed
 from dbos import DBOS, SetWorkflowID
 from fastapi import FastAPI
-from openai import AsyncOpenAI, DefaultAioHttpClient
-from workload import (
-    AGENT_PROMPT,
-    AGENTS,
-    FIRST_AGENT,
-    POSTGRES_SCHEMA,
-    ROUTER_PROMPT,
-    add_postgres_routes,
-    load_history,
-    sse,
-)
+from flows import Engine, answer
+from workload import POSTGRES_SCHEMA, add_postgres_routes, load_history
+
+STEPS = {function: DBOS.step()(function) for function in (route, speak, fare)}
+ENGINE = Engine(lambda function, *arguments: STEPS[function](*arguments), asyncio.gather)
 
 
 @asynccontextmanager
@@ -36,29 +31,7 @@ async def lifespan(app: FastAPI):
         DBOS.destroy()
 
 
-client = AsyncOpenAI(http_client=DefaultAioHttpClient())
 app = FastAPI(lifespan=lifespan)
-listeners: dict[str, asyncio.Queue] = {}
-
-
-@DBOS.step()
-async def route(history: list[dict], message: str) -> str:
-    recent = "".join(f"{m['role']}: {m['content'][:400]}\n" for m in history[-8:])
-    messages = [{"role": "system", "content": ROUTER_PROMPT}, {"role": "user", "content": recent + message}]
-    reply = await client.chat.completions.create(model="router", messages=messages)
-    return reply.choices[0].message.content.strip()
-
-
-@DBOS.step()
-async def speak(agent: str, context: list[dict]) -> str:
-    messages, parts = [{"role": "system", "content": AGENT_PROMPT.format(agent)}, *context], []
-    listener = listeners.get(DBOS.workflow_id)
-    async for chunk in await client.chat.completions.create(model="agent", messages=messages, stream=True):
-        if chunk.choices and (text := chunk.choices[0].delta.content):
-            parts.append(text)
-            if listener:
-                listener.put_nowait(sse("content", {"agent": agent, "content": text}))
-    return "".join(parts)
 
 
 @DBOS.step()
@@ -68,30 +41,17 @@ async def save_turn(*row) -> None:
 
 @DBOS.workflow()
 async def run_turn(conversation: uuid.UUID, history: list[dict], message: str) -> None:
-    first = FIRST_AGENT.get(await route(history, message), 0) if history else 0
-    context = [*history, {"role": "user", "content": message}]
-    for agent in AGENTS[first:]:
-        context.append({"role": "assistant", "content": await speak(agent, context)})
-    await save_turn(conversation, len(history) // 2, message, context[-1]["content"])
+    text = await answer(ENGINE, DBOS.workflow_id, history, message)
+    await save_turn(conversation, len(history) // 2, message, text)
 
 
-async def turn(conversation: uuid.UUID, message: str):
-    history = await load_history(app.state.pool, conversation)
-    workflow_id, queue = str(uuid.uuid4()), asyncio.Queue()
+def turn(conversation: uuid.UUID, message: str):
+    async def run(turn_id: str) -> None:
+        history = await load_history(app.state.pool, conversation)
+        with SetWorkflowID(turn_id):
+            await run_turn(conversation, history, message)
 
-    async def run() -> None:
-        listeners[workflow_id] = queue
-        try:
-            with SetWorkflowID(workflow_id):
-                await run_turn(conversation, history, message)
-        finally:
-            listeners.pop(workflow_id).put_nowait(None)
-
-    task = asyncio.create_task(run())
-    while event := await queue.get():
-        yield event
-    await task
-    yield sse("complete", {})
+    return streamed(run)
 
 
 add_postgres_routes(app, turn)
