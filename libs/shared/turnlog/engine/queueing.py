@@ -101,7 +101,7 @@ def start_turn(change: Change, turn_id: str, turn: e.TurnAccepted, definition: D
     accepted = replace(
         turn,
         workflow_version=definition.version,
-        timeout=definition.limits.turn_timeout,
+        timeout=float(definition.limits.turn_timeout),
         route=choices[0] if len(choices) == 1 else None,
         choices=tuple(choices) if 1 < len(choices) < len(definition.routes) else (),
         threads=definition.threads,

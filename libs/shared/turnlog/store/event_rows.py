@@ -17,7 +17,31 @@ STORED = func.coalesce(
 """What `stored_json` and `decode_event` take."""
 
 _ZLIB_HEADER = b"x"
+# What large events have in common. Stored rows cannot be read without it, so it must never change.
+_DICTIONARY = (
+    b'{"type":"turn.accepted","message":"","workflowVersion":"","expected":["{"type":"turn.completed","answer":"'
+    b'{"type":"step.started","agent":"","input":"{"type":"step.completed","output":"","structured":true}'
+    b'{"type":"call.recorded","key":"","call":{"type":"{"type":"tool.returned","callId":"","result":{"text":"'
+    b'","toolCalls":[{"id":"call_","name":"","arguments":"{\\"","use":"","checked":{"}}],"toolSet":"'
+    b',"cached":,"cacheWritten":,"cost":0.00},"provider":"anthropic","model":"claude-'
+    b'","usage":{"input":,"output":},"provider":"openai","model":"gpt-","request":["/",,0],"digest":"'
+    b'{"type":"model.replied","stepId":"@0","reply":{"text":"'
+)
 _decode = msgspec.json.Decoder(Event).decode
+
+
+def _deflate(data: bytes) -> bytes:
+    stream = zlib.compressobj(level=1, zdict=_DICTIONARY)
+    return stream.compress(data) + stream.flush()
+
+
+def _inflate(stored: bytes) -> bytes:
+    """Rows of version 0.1.0 have no dictionary, which their zlib header says."""
+    stream = zlib.decompressobj(zdict=_DICTIONARY)
+    data = stream.decompress(stored)
+    if not stream.eof:
+        raise zlib.error("it is cut short")
+    return data
 
 
 def event_row(conversation_id: str, record: Record) -> Row:
@@ -29,13 +53,13 @@ def event_row(conversation_id: str, record: Record) -> Row:
     return {
         **row,
         "data": {"type": record.event.__struct_config__.tag},
-        "deflated": "\\x" + zlib.compress(data, 1).hex(),
+        "deflated": "\\x" + _deflate(data).hex(),
     }
 
 
 def stored_json(stored: bytes) -> bytes:
     try:
-        return zlib.decompress(stored) if stored.startswith(_ZLIB_HEADER) else stored
+        return _inflate(stored) if stored.startswith(_ZLIB_HEADER) else stored
     except zlib.error as error:
         raise msgspec.DecodeError(f"the deflated event is damaged: {error}") from None
 
