@@ -35,9 +35,9 @@ class Audit:
     def _problems_of_repeats(self, call):
         if len({run.key for run in call.runs}) > 1:
             yield "repeated with another key"
-        # A model's first run needs no claim. A tool may run twice on one, if its process dies.
+        # A first attempt needs no claim. A tool may run twice in each attempt, if its process dies.
         is_tool = any(run.tool for run in call.runs)
-        if len(call.runs) > (2 * call.claims if is_tool else 1 + call.claims):
+        if len(call.runs) > (1 + call.claims) * (2 if is_tool else 1):
             yield "repeated with no claim"
         for run, repeat in pairwise(call.runs):
             if cause := self._cause(run, repeat):

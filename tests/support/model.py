@@ -95,6 +95,8 @@ class Held:
     reached: bool = False
     released: bool = False
     disconnected: bool = False
+    meanwhile: deque = field(default_factory=deque)
+    """Texts that the test adds are sent while it holds."""
 
     def wait(self, seconds=30):
         eventually(lambda: self.reached, seconds)
@@ -157,6 +159,8 @@ class ScriptedModel:
             answer.reached = True
             try:
                 while not answer.released:
+                    while answer.meanwhile:
+                        await response.write(_frame({"content": answer.meanwhile.popleft()}))
                     await asyncio.sleep(0.01)
             finally:
                 answer.disconnected = not answer.released

@@ -14,6 +14,7 @@ from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.outcomes import Failure, Replied, Reply
 from turnlog.domain.recorded_calls import FunctionCall
 from turnlog.domain.usage import Usage
+from turnlog.engine.claims import must_be_claimed
 from turnlog.engine.commands import Advance, Cancel, Claim, Decide, Rename, Report, Save
 from turnlog.engine.decide import decide
 from turnlog.engine.pending import newly_pending
@@ -91,7 +92,7 @@ class World:
         """A worker takes a pending call, as it would from a job or from the sweeper's copy."""
         history, rng = self.history, self.rng
         turn, call = history.turn, rng.choice(history.pending)
-        if isinstance(call, ToolKey | CodeKey) or (turn.id, call) in self.ran:
+        if must_be_claimed(turn, call) or (turn.id, call) in self.ran:
             self._apply(Claim(turn.id, call, str(rng.random())))
         if call not in history.pending:
             return

@@ -12,6 +12,8 @@ from tests.support.model import Tools
 from tests.support.waiting import eventually
 from turnlog.bus.queue.work_queue import LEASE_SECONDS, Queue
 from turnlog.domain.errors import Unavailable
+from turnlog.engine.commands import Cancel
+from turnlog.store.log import Log
 
 WORKFLOWS = {
     "relay/workflow.yaml": """
@@ -254,6 +256,24 @@ def test_cancel_needs_no_other_service_and_the_queued_tool_never_runs(stack, rel
         service.ready()
     eventually(lambda: queued(stack, relay) == [])
     assert relay.say()["success"]
+    assert not mark.exists()
+
+
+def test_a_tool_call_that_waited_for_a_slot_never_runs_though_no_worker_heard_that_it_is_unwanted(
+    stack, relay, model, tmp_path
+):
+    blocked, mark = tmp_path / "blocked", tmp_path / "noted"
+    stack.worker.stop()
+    stack.add("worker", "--concurrency", "1")
+    model.on("second", Tools(("block", {"path": str(blocked)}), ("note", {"path": str(mark)})))
+    turn_id = relay.start()
+    eventually(blocked.exists)
+
+    stack.with_database(lambda database: Log(database, notices=None).execute(relay.id, Cancel(turn_id)))
+    assert stack.cli("replay", "--check").returncode == 0  # And the second job is no longer fresh.
+    blocked.unlink()
+
+    eventually(lambda: queued(stack, relay) == [])
     assert not mark.exists()
 
 

@@ -183,7 +183,7 @@ def test_a_reply_without_end_fails_its_turn_once(api, model, delta):
     assert len(model.calls) == 1
 
 
-def test_the_claims_and_results_of_a_large_reply_share_their_appends(stack, api, model, tmp_path):
+def test_the_results_of_a_large_reply_share_their_appends(stack, api, model, tmp_path):
     model.on("helper", Tools(*[("note", {"path": str(tmp_path / "marks")})] * 300))
     chat = api.conversation("chat")
     with ThreadPoolExecutor() as pool:
@@ -191,6 +191,5 @@ def test_the_claims_and_results_of_a_large_reply_share_their_appends(stack, api,
         assert stack.client(key=stack.new_key("neighbour")).conversation("other").say()["success"]
         assert flood.result()["success"]
 
-    claims = [event for event in chat.log() if event["type"] == "call.claimed"]
-    assert len(claims) == len((tmp_path / "marks").read_text()) == 300
+    assert len((tmp_path / "marks").read_text()) == 300 and "call.claimed" not in types_in(chat)
     assert len({event["at"] for event in chat.log()}) < 200

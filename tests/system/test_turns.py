@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -32,6 +33,29 @@ def trip(api):
 @pytest.fixture(scope="module")
 def other_api(stack):
     return stack.client(stack.add("gateway"))
+
+
+def test_text_that_is_written_at_one_time_reaches_only_its_own_streams_on_every_gateway(api, other_api, model):
+    long_text = "é" * 70_000
+    with ExitStack() as stack:
+        writing = []
+        for later in ("one", "two", long_text):
+            chat, held = api.conversation("trip"), model.hold("finder", "First ")
+            here = stack.enter_context(chat.stream())
+            turn_id = until(here, "content")[0].data["turnId"]
+            there = stack.enter_context(Conversation(other_api, chat.id).follow(turn_id))
+            until(there, "content")
+            writing.append((held, later, (here, there)))
+        for held, later, _ in writing:
+            held.meanwhile.append(later)
+        for held, later, streams in writing:
+            for events in streams:
+                seen = ""
+                while len(seen) < len(later):
+                    seen += until(events, "content")[-1].data["content"]
+                assert seen == later
+            held.release()
+            assert until(streams[0], "complete")[-1].data["status"] == "completed"
 
 
 def test_the_stream_tells_the_turn_in_order(trip):

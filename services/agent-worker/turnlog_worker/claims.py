@@ -39,9 +39,9 @@ class Claims:
         self._waiting: dict[tuple[str, str], _Waiting] = {}
         self._askers: set[asyncio.Task[None]] = set()
 
-    async def claim(self, job: Job, maybe_seen: bool) -> Granted | None:
+    async def claim(self, job: Job, maybe_seen: bool, only_checks: bool = False) -> Granted | None:
         """The attempt that this worker may make; None if the call must not run."""
-        claim = Claim(job.turn_id, job.call, secrets.token_hex(8), None if maybe_seen else job.attempt)
+        claim = Claim(job.turn_id, job.call, secrets.token_hex(8), None if maybe_seen else job.attempt, only_checks)
         turn = (job.conversation_id, job.turn_id)
         if turn not in self._waiting:
             self._waiting[turn] = {}

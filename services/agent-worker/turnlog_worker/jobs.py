@@ -21,6 +21,7 @@ from turnlog_worker.measures import measure
 from turnlog_worker.placement import Placement
 
 _REMEMBERED_ABORTS = 1000
+_FRESH_SECONDS = 0.1
 _BULK_STARTS = 16
 """A tool process takes requests in order, so only this many of a flood may be ahead of anyone else's."""
 _decode_job = msgspec.json.Decoder(Job).decode
@@ -39,6 +40,11 @@ class _Running:
 def _was_queued_late(job: Job, delivery: Delivery) -> bool:
     """As by an orchestrator that froze between its append and its jobs."""
     return job.pending_at is not None and delivery.stored_at - job.pending_at.timestamp() > LATE_SECONDS
+
+
+def _is_fresh(job: Job) -> bool:
+    """The log wanted it a moment ago, which is all that an orchestrator's answer could say."""
+    return job.pending_at is not None and abs(seconds_until(job.pending_at)) < _FRESH_SECONDS
 
 
 class Jobs:
@@ -76,8 +82,10 @@ class Jobs:
 
     async def _attempt(self, job: Job, delivery: Delivery) -> Granted | None:
         is_doubtful = delivery.maybe_seen or job.recovered or job.turn_id in self._aborted_turns
-        if is_doubtful or _was_queued_late(job, delivery) or isinstance(job.call, RUNS_USERS_CODE):
+        if is_doubtful or job.must_be_claimed or _was_queued_late(job, delivery):
             return await self._claims.claim(job, delivery.maybe_seen)
+        if isinstance(job.call, RUNS_USERS_CODE) and not _is_fresh(job):
+            return await self._claims.claim(job, maybe_seen=False, only_checks=True)
         return Granted(job.attempt)
 
     async def on_delivery(self, delivery: Delivery) -> None:

@@ -1,18 +1,20 @@
-"""Sends what models write to the gateways: the first text at once, the rest on one tick for all streams."""
+"""Sends what models write to the gateways: the first text at once, the rest in one message a tick."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import Bus
-from turnlog.bus.messages import PIECE_CHARS
+from turnlog.bus.messages import PIECE_CHARS, Tick
 from turnlog.domain.calls import WritingKey
 from turnlog.domain.jobs import Job
 from turnlog.projections.turn_stream import LiveText
 
 TICK_SECONDS = 0.05
+_ENVELOPE_CHARS = 100
+"""What a piece counts for beside its text, in a message of `PIECE_CHARS`."""
 
 
 @dataclass(eq=False, slots=True)
@@ -34,6 +36,14 @@ class Stream:
     def clear(self) -> None:
         self.take, self.pieces = self.take + 1, []
         self.sent_pieces = self.sent_chars = 0
+
+    def take_unsent(self) -> list[LiveText]:
+        text, offset = "".join(self.pieces[self.sent_pieces :]), self.sent_chars
+        self.sent_pieces, self.sent_chars = len(self.pieces), offset + len(text)
+        return [
+            LiveText(self.job.turn_id, self.call, self.attempt, offset + at, text[at : at + PIECE_CHARS], self.take)
+            for at in range(0, len(text) + 1, PIECE_CHARS)
+        ]
 
 
 class LiveTexts:
@@ -74,7 +84,7 @@ class LiveTexts:
 
     def _send_soon(self, stream: Stream) -> None:
         if not self._first:
-            self._start(self._first)
+            self._start(self._send_first())
         self._first.add(stream)
 
     def _on_tick(self) -> None:
@@ -83,20 +93,31 @@ class LiveTexts:
         for reader in resting:
             if not reader.done():
                 reader.set_result(None)
-        self._start(self._later)
+        self._start(self._send_later())
 
-    def _start(self, streams: set[Stream]) -> None:
-        task = asyncio.create_task(self._send(streams))
+    def _start(self, sending: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(sending)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _send(self, streams: set[Stream]) -> None:
-        while streams:
-            stream = streams.pop()
-            job, text, offset = stream.job, "".join(stream.pieces[stream.sent_pieces :]), stream.sent_chars
-            stream.sent_pieces, stream.sent_chars = len(stream.pieces), offset + len(text)
-            take = stream.take  # It may change while the pieces are sent.
-            for start in range(0, len(text) + 1, PIECE_CHARS):
-                piece = text[start : start + PIECE_CHARS]
-                live = LiveText(job.turn_id, stream.call, stream.attempt, offset + start, piece, take)
-                await self._bus.send(subjects.live(job.conversation_id), live)
+    async def _send_first(self) -> None:
+        while self._first:
+            stream = self._first.pop()
+            for piece in stream.take_unsent():
+                await self._bus.send(subjects.live(stream.job.conversation_id), piece)
+
+    async def _send_later(self) -> None:
+        pieces, chars = list[tuple[str, LiveText]](), 0
+        while self._later:
+            stream = self._later.pop()
+            if stream in self._first:
+                continue  # Whoever has asked for its text listens on the conversation's subject alone.
+            for piece in stream.take_unsent():
+                size = len(piece.text) + _ENVELOPE_CHARS
+                if pieces and chars + size > PIECE_CHARS:
+                    await self._bus.send(subjects.TICKS, Tick(pieces))
+                    pieces, chars = [], 0
+                pieces.append((stream.job.conversation_id, piece))
+                chars += size
+        if pieces:
+            await self._bus.send(subjects.TICKS, Tick(pieces))

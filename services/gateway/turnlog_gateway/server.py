@@ -78,6 +78,7 @@ async def serve(shutdown: Shutdown, host: str, port: int, keyless: bool) -> None
             await check_one_installation(database, bus)
             backend = Backend(database, Queue(bus), settings, database_settings.database_connections)
             await backend.workflows.live_workers.listen(bus)
+            await backend.subscriptions.listen()
             await backend.queue.declare()
             await backend.workflows.offer(catalog)
             app = create_app(backend, Authenticator(database, keyless), settings)

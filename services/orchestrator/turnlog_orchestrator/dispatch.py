@@ -12,7 +12,7 @@ from turnlog.bus.live.notices import BusNotices
 from turnlog.bus.messages import LATE_SECONDS, ClaimAnswer, ClaimRequest, Nudge, Result, SaveAnswer, SaveRequest
 from turnlog.bus.queue.consumer import Delivery
 from turnlog.bus.queue.work_queue import Queue
-from turnlog.domain.calls import CallKey
+from turnlog.domain.calls import CallKey, ToolKey
 from turnlog.domain.conversations import Conversation, fold
 from turnlog.domain.errors import NotFound, TurnlogError, Unavailable
 from turnlog.engine.claims import granted_attempt, records_for
@@ -37,6 +37,12 @@ def _just_accepted(nudge: Nudge) -> Conversation | None:
     if nudge.accepted is None or datetime.now(UTC) - nudge.accepted.at > _PROMPTLY:
         return None
     return fold(nudge.conversation_id, decode_snapshot(nudge.snapshot), [nudge.accepted])
+
+
+def _open_siblings(state: Conversation | None, call: CallKey) -> int:
+    """How many results the step of a tool call still needs, as far as is known."""
+    step = state.turn.steps.get(call.step_id) if state and state.turn and isinstance(call, ToolKey) else None
+    return step.open_calls if step else 1
 
 
 class Dispatcher:
@@ -119,7 +125,8 @@ class Dispatcher:
             return
         if isinstance(message, Result):
             await self._tool_sets.save(message.offered)
-            await self.submit(message.conversation_id, subject.turn_id, [message.report], message.version)
+            together = _open_siblings(self.cache.state(message.conversation_id), message.report.call)
+            await self.submit(message.conversation_id, subject.turn_id, [message.report], message.version, (), together)
         else:
             await self._on_nudge(message, subject.turn_id, delivery.maybe_seen)
 

@@ -7,7 +7,7 @@ import re
 import jsonschema
 import nats
 
-from tests.support.api import Api, ok
+from tests.support.api import Api, ok, until
 from tests.support.model import Tools
 from turnlog.bus import messages
 from turnlog.bus.messages import RollCall
@@ -49,6 +49,18 @@ def test_the_document_names_no_server_and_every_parameter(api):
     assert set(document["channels"]["turns"]["parameters"]) == {"conversationId", "turnId", "version"}
 
 
+def refund_with_a_slow_answer(chat, model, file):
+    model.on("clerk", Tools(("refund", {"order": "A1"})))
+    held = model.hold("clerk", "It ")
+    with chat.stream(attachments=[file]) as events:
+        ok(chat.decide(until(events, "approval-required")[-1].data))
+        until(events, "content")
+        held.meanwhile.append("is ")
+        until(events, "content")
+        held.release()
+        assert until(events, "complete")[-1].data["status"] == "completed"
+
+
 async def test_the_messages_of_a_real_turn_fit_their_channels(stack, api, model):
     document, seen = ok(api.get("/asyncapi.json")), set()
     channels = document["channels"]
@@ -56,9 +68,8 @@ async def test_the_messages_of_a_real_turn_fit_their_channels(stack, api, model)
         subscription = await client.subscribe(">")
         await client.publish("turnlog.control", codec.encode(RollCall()))
         await client.flush()
-        model.on("clerk", Tools(("look_up", {"order": "A1"})))
         file = {"fileId": ok(api.post("/api/files", content="A1"), 201)["fileId"]}
-        assert (await asyncio.to_thread(api.conversation("shop").say, attachments=[file]))["success"]
+        await asyncio.to_thread(refund_with_a_slow_answer, api.conversation("shop"), model, file)
         assert (await asyncio.to_thread(stack.cli, "status")).returncode == 0
 
         # Workers ask who holds a call only after a fault, and only code agents save records.

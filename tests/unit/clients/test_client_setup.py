@@ -22,7 +22,7 @@ def loaded_by(code):
         ("import turnlog", {"httpx2", "pydantic", "msgspec"}),
         ("from turnlog import Client; Client()", SERVER),
         ("import turnlog_cli.chat", SERVER | {"rich.live"}),
-        ("import turnlog_gateway.app", {"ag_ui"}),
+        ("import turnlog_gateway.app", {"ag_ui", "jwt"}),
     ],
 )
 def test_an_import_loads_only_what_it_needs(code, unwanted):

@@ -10,7 +10,7 @@ from turnlog.domain.errors import Conflict, Forbidden
 from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.outcomes import Failure, Reply
 from turnlog.domain.places import WHOLE_FLOW
-from turnlog.engine.claims import MAX_ATTEMPTS
+from turnlog.engine.claims import MAX_ATTEMPTS, granted_attempt
 from turnlog.engine.commands import Advance, Cancel, Claim
 from turnlog.engine.pending import newly_pending
 
@@ -43,6 +43,15 @@ def test_a_claim_fences_the_earlier_attempt_and_may_be_repeated():
     assert (history.when(claim), history.when(claim), history.when(stale)) == (["call.claimed"], [], [])
     assert history.when(Claim(stale.turn_id, stale.call, "late copy", only_after=0)) == []
     assert history.when(history.report())[-1] == "turn.completed"
+
+
+def test_a_worker_that_only_checks_records_nothing_and_is_refused_once_another_has_the_call():
+    history = given("a")
+    turn_id, [call] = history.turn.id, history.pending
+    check = Claim(turn_id, call, "first", only_after=0, only_checks=True)
+    assert (history.when(check), granted_attempt(history.state, check)) == ([], 0)
+    history.when(Claim(turn_id, call, "second"))
+    assert (history.when(check), granted_attempt(history.state, check)) == ([], None)
 
 
 def test_a_late_nudge_does_not_queue_a_call_that_has_been_claimed():

@@ -50,6 +50,34 @@ def test_an_input_that_the_model_cannot_read_is_shortened_in_the_log_too(harness
     assert sent_inputs(harness) == logged_inputs(chat)
 
 
+QUOTING = NOTES.replace("{{ range(9999) | random }} ", "Notes: ")
+
+
+def test_a_long_input_is_not_stored_and_each_call_of_its_step_gets_the_same(harness_for):
+    note = "note " * 200
+    harness = harness_for(QUOTING, LOOK, replies={"writer": [note, call("look"), "Done."]})
+    chat = harness.create()
+    chat.send("One"), chat.send("Two")
+    assert sent_inputs(harness) == ["Notes: ", f"Notes: {note}", f"Notes: {note}"]
+    assert [event.data.get("input") for event in chat.events() if event.type == "step.started"] == ["Notes: ", None]
+
+
+def test_an_input_that_is_not_stored_also_shrinks_when_the_model_cannot_read_it(harness_for):
+    harness = harness_for(QUOTING, LOOK, replies={"writer": ["note " * 1000, OVERFLOW, "Done."]})
+    chat = harness.create()
+    chat.send("One"), chat.send("Two")
+    _, refused, retried = sent_inputs(harness)
+    assert len(retried) < len(refused) / 2
+    assert "input.shortened" not in [event.type for event in chat.events()]
+
+
+def test_a_thread_keeps_a_long_input(harness_for):
+    harness = harness_for(f"threads: shared{QUOTING}", LOOK, replies={"writer": ["note " * 200, "Done."]})
+    chat = harness.create()
+    chat.send("One"), chat.send("Two")
+    assert logged_inputs(chat) == sent_inputs(harness)
+
+
 @pytest.mark.parametrize("name", ["submit", "übergeben", "s" * 70])
 def test_the_prompt_and_the_correction_name_the_finish_tool_as_it_is_offered(tmp_path, name):
     def finish_as_told(request):

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from turnlog.bus import subjects
 from turnlog.bus.large_bodies import BUCKET
-from turnlog.bus.messages import Control, Holding, Live, Nudge, Presence, Result, WhoHolds
+from turnlog.bus.messages import Control, Holding, Live, Nudge, Presence, Result, Tick, WhoHolds
 from turnlog.bus.queue.work_queue import STREAM
 from turnlog.bus.request_reply import REQUEST_KINDS
 from turnlog.domain.codec import Json
@@ -44,7 +44,10 @@ def _declarations() -> NatsBroker:
     declare("turns", turns, Nudge, "From a gateway to one orchestrator: work to start.")
     declare("jobs", jobs, Job, "From an orchestrator to one worker. Each agent and lane has its own consumer.")
     declare("results", results, Result, "From a worker to one orchestrator: the outcome of an attempt at a job.")
-    declare("live", live, Live, "To a conversation's open streams: workers' text, and changes to its log.")
+    declare(
+        "live", live, Live, "To a conversation's open streams: a call's first or resent text, and its log's changes."
+    )
+    declare("ticks", subjects.TICKS, Tick, "From a worker to all gateways: the further text of all its calls.")
     declare("control", subjects.CONTROL, Control, "From gateways, orchestrators and the CLI to all workers.")
     declare("presence", subjects.PRESENCE, Presence, "From each worker to all gateways and workers, every few seconds.")
     declare("holders", subjects.HOLDERS, WhoHolds, "From a worker to all workers, before it claims a call again.")

@@ -13,7 +13,7 @@ QUIET_SECONDS = 2.0
 LATE_SECONDS = QUIET_SECONDS - 0.5
 """A job that is queued this long after it was decided may follow the sweeper's copy. The margin is for clocks."""
 PIECE_CHARS = 32_000
-"""The most live text in one message. What a worker sends at once always ends with a shorter piece."""
+"""The most live text in one message. What a worker sends of a call at once always ends with a shorter piece."""
 
 
 class Nudge(Value, frozen=True, tag="nudge"):
@@ -106,6 +106,12 @@ class Deleted(Value, frozen=True, tag="deleted", array_like=True):
 
 
 Live = LiveText | Appended | Deleted
+
+
+class Tick(Value, frozen=True, array_like=True):
+    """What a worker's calls have written since its last tick, each piece with the id of its conversation."""
+
+    pieces: list[tuple[str, LiveText]]
 
 
 class Abort(Value, frozen=True, tag="abort"):

@@ -18,6 +18,7 @@ HOLDERS = "turnlog.holders"
 LOCKS = "turnlog.locks"
 PRESENCE = "turnlog.presence"
 SAVES = "turnlog.saves"
+TICKS = "turnlog.ticks"
 BULK_FROM_SIBLINGS = 16
 
 

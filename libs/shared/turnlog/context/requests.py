@@ -126,4 +126,5 @@ def tool_run(setup: TurnSetup, state: Conversation, turn: Turn, key: ToolKey) ->
         mcp=_servers(definition, [use]),
         timeout=own_timeout or limits.tool_timeout,
         max_chars=_FINISH_CHARS if use == agent.finish else limits.tool_result_chars,
+        checked_with=None if turn.approval_at(key) else step.rounds[-1].reply.tool_set,
     )

@@ -48,11 +48,13 @@ class StepPrompt:
         self._budget = max(whole - plan, whole // 4)
 
     def rendered_input(self) -> str | None:
-        """The agent's `input` for this call. The engine records it, and `messages` then uses what was recorded."""
+        """The agent's `input` for this call. If the engine records it, `messages` uses what was recorded."""
         return self._input_within(self._room())
 
     def messages(self) -> tuple[Message, ...]:
         room, recorded = self._room(), self._step.input
+        if self._step.input_left_out:
+            return self._messages(room, self._input_within(room))
         if recorded and not room.steady:
             # The recorded input cannot shrink with the room, so the rest gives way.
             excess = tokens(recorded) - tokens(self._input_within(room) or "")

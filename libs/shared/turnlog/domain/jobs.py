@@ -73,6 +73,8 @@ class ToolRun(Value, frozen=True, tag="tool"):
     mcp: dict[str, McpServer] = {}
     timeout: float = 60
     max_chars: int = 50_000
+    checked_with: str | None = None
+    """The digest of the tools that checked these arguments, unless a person has changed them since."""
 
 
 class CodeRun(Value, frozen=True, tag="code"):
@@ -125,6 +127,7 @@ class Job(Value, frozen=True):
     call: CallKey
     work: Work
     attempt: int = 0
+    must_be_claimed: bool = False
     timing: Timing = AT_ONCE
     recovered: bool = False
     """The sweeper queued this because the first copy was lost."""

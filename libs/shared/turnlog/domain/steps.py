@@ -73,6 +73,7 @@ class Step(Value, frozen=True):
     started_at: datetime
     input: str | None = None
     kind: StepKind = "model"
+    input_left_out: bool = False
     parent: ToolKey | None = None
     """The call that it is a delegate for."""
     task: str | None = None
@@ -157,6 +158,7 @@ def started_step(event: e.StepStarted, at: datetime) -> Step:
         at,
         event.input,
         kind,
+        event.input_left_out,
         predecessor=event.predecessor,
         stands_for=event.stands_for,
         stamp=stamp_of(at),

@@ -1,16 +1,22 @@
-"""A worker claims a call before it may have an effect or be paid for twice."""
+"""A worker claims a call that another may have begun, or that is under an approval rule."""
 
 from turnlog.domain import events as e
 from turnlog.domain.calls import CallKey, CodeKey, ModelKey, ToolKey
 from turnlog.domain.conversations import Conversation
 from turnlog.domain.recorded_calls import RecordedCall
+from turnlog.domain.turns import Turn
 from turnlog.engine.change import Change
 from turnlog.engine.commands import Claim
 from turnlog.engine.pending import is_pending
 
 MAX_ATTEMPTS = 10
 RUNS_USERS_CODE = (ToolKey, CodeKey)
-"""That may have effects, so its first attempt is claimed too."""
+"""That may have effects, so a job that has waited must still be wanted."""
+
+
+def must_be_claimed(turn: Turn, call: CallKey) -> bool:
+    """Later prompts are told of a call under an approval rule that may have run, so the log must say that it began."""
+    return isinstance(call, ToolKey) and (turn.approval_at(call) is not None or str(call) in turn.conditions)
 
 
 def _waits_for_provider(change: Change, call: CallKey) -> bool:
@@ -22,14 +28,16 @@ def _waits_for_provider(change: Change, call: CallKey) -> bool:
 
 
 def grant_claim(change: Change, claim: Claim) -> None:
-    if not is_pending(change.state.turn, claim.call) or granted_attempt(change.state, claim) is not None:
+    if claim.only_checks or not is_pending(change.state.turn, claim.call):
+        return
+    if granted_attempt(change.state, claim) is not None:
         return
     attempt = change.turn.attempt(claim.call)
     if claim.only_after not in (None, attempt):
         return
     if attempt < MAX_ATTEMPTS or _waits_for_provider(change, claim.call):
         change.add(e.CallClaimed(str(claim.call), attempt + 1, claim.claim_id))
-        if attempt or not isinstance(claim.call, RUNS_USERS_CODE):
+        if attempt or not must_be_claimed(change.turn, claim.call):
             change.repeated[claim.call] = attempt + 1
     else:
         error = f"{attempt} workers were lost while running one call."
@@ -41,12 +49,14 @@ def granted_attempt(state: Conversation, claim: Claim) -> int | None:
     turn = state.turn
     if turn is None or turn.id != claim.turn_id or not is_pending(turn, claim.call):
         return None
+    if claim.only_checks:
+        return claim.only_after if turn.attempt(claim.call) == claim.only_after else None
     latest = turn.claims.get(str(claim.call))
     return latest.attempt if latest and latest.claim_id == claim.claim_id else None
 
 
 def records_for(state: Conversation, claim: Claim) -> dict[str, RecordedCall]:
     """What earlier attempts at a code agent's function have recorded."""
-    if state.turn and isinstance(claim.call, CodeKey) and granted_attempt(state, claim):
+    if state.turn and isinstance(claim.call, CodeKey) and granted_attempt(state, claim) is not None:
         return dict(state.turn.steps[claim.call.step_id].records)
     return {}

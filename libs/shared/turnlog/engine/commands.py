@@ -87,6 +87,8 @@ class Claim(Value, frozen=True):
     claim_id: str
     only_after: int | None = None
     """Refuse unless this is still the latest attempt."""
+    only_checks: bool = False
+    """Nobody else can have the call, so the worker makes attempt `only_after` itself, and nothing is recorded."""
 
 
 class Report(Value, frozen=True):

@@ -10,6 +10,7 @@ from turnlog.domain.conversations import Conversation
 from turnlog.domain.jobs import AT_ONCE, Job, Timing, Work
 from turnlog.domain.steps import Tries
 from turnlog.domain.turns import Turn
+from turnlog.engine.claims import must_be_claimed
 from turnlog.engine.retries import may_wait
 from turnlog.workflow.definition import ModelCaller
 
@@ -48,6 +49,7 @@ def job_for(
         call=call,
         work=work,
         attempt=turn.attempt(call),
+        must_be_claimed=must_be_claimed(turn, call),
         timing=timing,
         recovered=recovered,
         pending_at=pending_at,

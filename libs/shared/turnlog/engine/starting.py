@@ -1,5 +1,7 @@
 """Starts an agent: at its place in the flow, as a delegate, or in the place of one that hands over."""
 
+import re
+
 from msgspec.structs import replace
 
 from turnlog.context.step_prompt import StepPrompt
@@ -12,9 +14,18 @@ from turnlog.domain.team_tools import text_in
 from turnlog.engine.change import Change
 from turnlog.engine.endings import TurnEnds
 from turnlog.engine.limits import over_budget
+from turnlog.workflow.definition import Agent, Definition
 
 MAX_DELEGATED = 1000
 """In one turn. Each delegate may call many more, so a limit on depth alone would not bound the bill."""
+_LOGGED_INPUT_CHARS = 500
+"""A longer `input` mostly repeats texts that the log has."""
+_BY_CHANCE = re.compile(r"\|\s*random\b|['\"]random['\"]|\blipsum\b")
+
+
+def _input_follows_from_log(definition: Definition, agent: Agent) -> bool:
+    """A thread is built with no definition, and a code agent's input is part of its idempotency key."""
+    return definition.threads == "none" and not agent.run and not _BY_CHANCE.search(agent.input or "")
 
 
 def _start(change: Change, setup: TurnSetup, started: e.StepStarted, place: Place, task: str | None = None) -> None:
@@ -24,7 +35,11 @@ def _start(change: Change, setup: TurnSetup, started: e.StepStarted, place: Plac
     carries_on_a_call = change.turn.accepted.resumes and not change.turn.steps
     if agent.input and not carries_on_a_call:
         step = Step(started.step_id, started.agent, place, change.now, task=task, predecessor=started.predecessor)
-        started = replace(started, input=StepPrompt(setup, change.state, change.turn, step).rendered_input())
+        text = StepPrompt(setup, change.state, change.turn, step).rendered_input() or ""
+        if len(text) > _LOGGED_INPUT_CHARS and _input_follows_from_log(setup.definition, agent):
+            started = replace(started, input_left_out=True)
+        else:
+            started = replace(started, input=text)
     change.add(replace(started, runs_code=True) if agent.run else started)
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from turnlog.context.requests import code_run
 from turnlog.context.turn_setup import TurnSetup
 from turnlog.domain import events as e
-from turnlog.domain.calls import CallKey, CodeKey, ModelKey, RouterKey
+from turnlog.domain.calls import CallKey, CodeKey, ModelKey, RouterKey, ToolKey
 from turnlog.domain.codec import Json
 from turnlog.domain.conversations import Conversation, evolve
 from turnlog.domain.digests import code_digest, request_digest
@@ -19,6 +19,7 @@ from turnlog.domain.jobs import ModelCall
 from turnlog.domain.messages import ToolCall, ToolResult
 from turnlog.domain.outcomes import Failure, Reply
 from turnlog.domain.steps import Step
+from turnlog.domain.team_tools import is_team_tool
 from turnlog.domain.turns import Turn
 from turnlog.domain.waits import ApprovalWait
 from turnlog.projections.model_calls import calls_in
@@ -136,9 +137,16 @@ class Recording:
                 prompt = turn.question(event.question_id).request.prompt
                 self.users_answers.put(prompt, event.question_id, record.version, event)
 
+    def _has_run(self, turn: Turn, step: Step, key: ToolKey) -> bool:
+        """Otherwise its result is the engine's own."""
+        call = step.tool_call(key)
+        if any(tool.approval for tool in self._setup.definition.agents[step.agent].tools if tool.use == call.use):
+            return turn.attempt(key) > 0
+        return not (call.problem or call.use is None or is_team_tool(call.use))
+
     def _note_result(self, turn: Turn, event: e.ToolReturned, version: int) -> None:
         step = turn.steps[event.step_id]
         key = step.tool_key(step.rounds[-1], step.rounds[-1].call(event.call_id))
-        if turn.attempt(key):  # Any other result is the engine's own.
+        if self._has_run(turn, step, key):
             call, result = turn.approved_call(key), replace(event.result, remark=None)
             self.results.put(call_key(call.use, call.name, call.checked), str(key), version, result)

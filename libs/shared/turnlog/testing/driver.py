@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import structlog
 import uvloop
+from msgspec.structs import replace
 
 from turnlog.context.recall import recall
 from turnlog.context.turn_setup import TurnSetup
@@ -226,6 +227,8 @@ class Driver:
     async def _work(self, log: MemoryLog, job: Job) -> None:
         """What a worker does."""
         claim = c.Claim(job.turn_id, job.call, f"claim-{next(self._task_numbers)}")
+        if not job.must_be_claimed:
+            claim = replace(claim, only_after=job.attempt, only_checks=True)
         if isinstance(job.call, RUNS_USERS_CODE):
             await self._apply(log, claim, [])
         if not self._is_wanted(log, job):

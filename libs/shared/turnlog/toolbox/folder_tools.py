@@ -22,7 +22,7 @@ from turnlog.tool import ToolContext, ToolError
 from turnlog.toolbox.arguments import WrongArguments, identified, parse, unchecked
 from turnlog.toolbox.code_agents.context import Running, context_for
 from turnlog.toolbox.code_agents.link import Link
-from turnlog.toolbox.code_agents.needs import Begin, Serve
+from turnlog.toolbox.code_agents.needs import Serve
 from turnlog.toolbox.function import Function
 from turnlog.toolbox.loading import NotLoaded, load_function, unfinished_import
 from turnlog.toolbox.modules import FolderModules
@@ -124,7 +124,7 @@ class FolderTools:
             return output_of("".join(running.emitted) if value is None else value)
 
         with closing(running.link):
-            running.link.ask(Begin())
+            await running.link.begin()
             return await self._run(run.function, context_for(running), output)
 
     async def _run(self, run: ToolRun, context: ToolContext, as_result: _AsResult) -> ToolResult:

@@ -1,15 +1,20 @@
 """Runs tool code in daemon threads that nothing waits for, and knows which call each belongs to."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
+_MOST_IDLE = 16
 
 
 class Activity:
@@ -35,8 +40,29 @@ class Activity:
 current_activity: ContextVar[Activity | None] = ContextVar("current_activity", default=None)
 
 
-class NewThreads(ThreadPoolExecutor):
-    """A real pool would fill up with hung calls, and Python would wait for them at exit."""
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+"""The inbox of each thread that awaits work."""
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()
+        if len(_idle) >= _MOST_IDLE:
+            return
+        _idle.append(inbox)
+
+
+def _idle_thread() -> SimpleQueue[Callable[[], None]]:
+    with suppress(IndexError):
+        return _idle.pop()
+    inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+    threading.Thread(target=_serve, args=[inbox], name="turnlog-tool", daemon=True).start()
+    return inbox
+
+
+class DaemonThreads(ThreadPoolExecutor):
+    """A bounded pool would fill up with hung calls, and Python would wait for its threads at exit."""
 
     def submit(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         outcome: Future[T] = Future()
@@ -48,14 +74,14 @@ class NewThreads(ThreadPoolExecutor):
                 except BaseException as error:
                     outcome.set_exception(error)
 
-        threading.Thread(target=copy_context().run, args=[work], name="turnlog-tool", daemon=True).start()
+        _idle_thread().put(partial(copy_context().run, work))
         if activity := current_activity.get():
             activity.threads.add(outcome)
             outcome.add_done_callback(activity.threads.discard)
         return outcome
 
 
-_threads = NewThreads()
+_threads = DaemonThreads()
 
 
 async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import TypeVar
 
-from turnlog.toolbox.threads import NewThreads, current_activity
+from turnlog.toolbox.threads import DaemonThreads, current_activity
 
 T = TypeVar("T")
 NewLoop = Callable[[], asyncio.AbstractEventLoop]
@@ -17,7 +17,7 @@ _BLOCKED_AFTER = 0.25
 class _Loop:
     def __init__(self, new_loop: NewLoop) -> None:
         self._loop = new_loop()
-        self._loop.set_default_executor(NewThreads())
+        self._loop.set_default_executor(DaemonThreads())
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = self._loop.create_future()
         threading.Thread(target=self._serve, name="turnlog-tool-loop", daemon=True).start()

@@ -1,6 +1,7 @@
 """Who is calling."""
 
 import time
+from typing import TYPE_CHECKING
 
 from starlette.datastructures import Headers
 
@@ -9,8 +10,10 @@ from turnlog.store.database import Database
 from turnlog.store.keys import find_key
 from turnlog.store.scope import Scope
 from turnlog_gateway.auth.end_users import MAX_USER_CHARS, is_user
-from turnlog_gateway.auth.tokens import CLOCK_SKEW_SECONDS, Tokens
 from turnlog_gateway.settings import JwtSettings
+
+if TYPE_CHECKING:
+    from turnlog_gateway.auth.tokens import Tokens
 
 DEV_OWNER = "dev"
 KEY_CACHE_SECONDS = 1.0
@@ -45,11 +48,19 @@ def _credential(headers: Headers) -> str:
     return credential
 
 
+def _tokens_if_any() -> "Tokens | None":
+    if (settings := JwtSettings.if_any()) is None:
+        return None
+    from turnlog_gateway.auth.tokens import Tokens  # Its cryptography takes 8 MB.
+
+    return Tokens(settings)
+
+
 class Authenticator:
     def __init__(self, database: Database, keyless: bool) -> None:
         self._database, self.keyless = database, keyless
         self._known: dict[str, tuple[float, tuple[str, str]]] = {}
-        self._tokens = Tokens(settings) if (settings := JwtSettings.if_any()) else None
+        self._tokens = _tokens_if_any()
 
     async def _key(self, key: str) -> tuple[str, str]:
         until, found = self._known.get(key, (0, None))
@@ -69,6 +80,6 @@ class Authenticator:
             if self._tokens is None:
                 raise Unauthorized("auth.invalid", "This gateway takes API keys only: it has no settings for JWTs.")
             token = await self._tokens.verify(credential)
-            return Scope(self._tokens.owner, token.subject, user_view=True, expires_at=token.exp + CLOCK_SKEW_SECONDS)
+            return Scope(self._tokens.owner, token.subject, user_view=True, expires_at=token.accepted_until)
         owner, key_id = await self._key(credential)
         return _with_end_user(owner, key_id, headers)

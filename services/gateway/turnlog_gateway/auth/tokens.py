@@ -16,7 +16,11 @@ CLOCK_SKEW_SECONDS = 30
 class Verified(NamedTuple):
     subject: str
     exp: int
-    """Seconds since the epoch. The token is accepted for `CLOCK_SKEW_SECONDS` more."""
+    """Seconds since the epoch."""
+
+    @property
+    def accepted_until(self) -> int:
+        return self.exp + CLOCK_SKEW_SECONDS
 
 
 def _check_client(claims: dict[str, Any], clients: frozenset[str]) -> None:

@@ -12,7 +12,7 @@ from nats.aio.subscription import Subscription
 
 from turnlog.bus import subjects
 from turnlog.bus.connection import Bus
-from turnlog.bus.messages import Appended, Deleted, Live
+from turnlog.bus.messages import Appended, Deleted, Live, Tick
 from turnlog.domain.errors import Unauthorized
 from turnlog.store.database import Database
 from turnlog.store.keys import revoked_keys
@@ -68,7 +68,9 @@ class _Topic:
     subscription: Subscription | None = None
 
     async def on_message(self, message: Msg) -> None:
-        live = _decode(message.data)
+        self.deliver(_decode(message.data))
+
+    def deliver(self, live: Live) -> None:
         for mailbox in self.mailboxes:
             mailbox.put(live)
 
@@ -85,6 +87,15 @@ class Subscriptions:
     @property
     def streams(self) -> int:
         return sum(len(topic.mailboxes) for topic in self._topics.values())
+
+    async def listen(self) -> None:
+        await self.bus.listen(subjects.TICKS, msgspec.json.Decoder(Tick), self._on_tick)
+
+    async def _on_tick(self, tick: Tick) -> None:
+        await asyncio.sleep(0)  # A first text that came in the same read has another subscription, and goes first.
+        for conversation_id, piece in tick.pieces:
+            if topic := self._topics.get(conversation_id):
+                topic.deliver(piece)
 
     async def join(self, conversation_id: str, mailbox: Mailbox) -> None:
         is_new = conversation_id not in self._topics

@@ -32,6 +32,8 @@ class StepStarted(Value, frozen=True, tag="step.started"):
     """The flow's own agent, which handed over in an earlier turn."""
     answers: bool = False
     """Its output will be the turn's answer, though it may write other text first. Not set with `final`."""
+    input_left_out: bool = False
+    """Its `input` is long, and follows from the log as its instructions do."""
 
 
 class InputShortened(Value, frozen=True, tag="input.shortened"):

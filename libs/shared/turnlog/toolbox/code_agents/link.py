@@ -9,8 +9,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from turnlog.domain.recorded_calls import RecordedCall
-from turnlog.toolbox.code_agents.needs import INSIDE, Need, OnPiece, Serve
+from turnlog.toolbox.code_agents.needs import INSIDE, Answer, Begin, Known, Need, OnPiece, Serve
 
 _enclosing_key: ContextVar[str] = ContextVar("enclosing_key", default="")
 
@@ -40,8 +39,14 @@ class Link:
         self._serve, self._loop = serve, asyncio.get_running_loop()
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
-        self._open: set[Future[RecordedCall | None]] = set()
+        self._open: set[Future[Answer]] = set()
         self._closed = False
+        self.known_keys: frozenset[str] = frozenset()
+
+    async def begin(self) -> None:
+        known = await self._serve(Begin(), _unread)
+        assert isinstance(known, Known)
+        self.known_keys = known.keys
 
     def key_for(self, call: bytes) -> str:
         """A call is found by what it is and by how many equal ones came before, never by its place among others."""
@@ -50,8 +55,8 @@ class Link:
             self._counts[equal_calls] += 1
             return f"{equal_calls}.{self._counts[equal_calls]}"
 
-    def ask(self, need: Need, on_piece: OnPiece = _unread) -> Future[RecordedCall | None]:
-        async def served() -> RecordedCall | None:
+    def ask(self, need: Need, on_piece: OnPiece = _unread) -> Future[Answer]:
+        async def served() -> Answer:
             return await self._serve(need, on_piece)
 
         with self._lock:

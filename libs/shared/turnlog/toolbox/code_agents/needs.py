@@ -14,6 +14,12 @@ class Begin(Value, frozen=True, tag=True):
     """The function starts. It may do so twice in one attempt, if its process dies."""
 
 
+class Known(Value, frozen=True, tag=True):
+    """The answer to `Begin`: the keys that are recorded, or about to be. Only these are worth a `LookUp`."""
+
+    keys: frozenset[str]
+
+
 class LookUp(Value, frozen=True, tag=True):
     key: str
 
@@ -41,4 +47,5 @@ class Emit(Value, frozen=True, tag=True):
 
 Need = Begin | LookUp | Keep | AskModel | Emit
 OnPiece = Callable[[str], None]
-Serve = Callable[[Need, OnPiece], Awaitable[RecordedCall | None]]
+Answer = RecordedCall | Known | None
+Serve = Callable[[Need, OnPiece], Awaitable[Answer]]

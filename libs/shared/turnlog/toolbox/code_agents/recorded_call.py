@@ -9,7 +9,7 @@ from typing import Any
 
 from turnlog.domain.follow_ups import follow_ups_in
 from turnlog.domain.ids import derived_id
-from turnlog.domain.recorded_calls import FunctionCall, RecordedCall
+from turnlog.domain.recorded_calls import FunctionCall
 from turnlog.tool import ToolContext
 from turnlog.toolbox.code_agents import needs as n
 from turnlog.toolbox.code_agents.exceptions import as_record, from_record
@@ -36,6 +36,7 @@ class Call:
         arguments = self._function.bind(args, kwargs)
         self._arguments = self._function.canonical(arguments)
         self._key = link.key_for(f"{self._function.full_name} {self._arguments}".encode())
+        self._is_known = self._key in link.known_keys
         self._callers_context = context
         self._context = replace(context, idempotency_key=derived_id(context.idempotency_key, self._key), follow_ups=[])
         self._run = self._function.ready(arguments, self._context)
@@ -61,13 +62,13 @@ class Call:
         return None
 
     def blocking(self) -> Any:
-        recorded = self._link.ask(n.LookUp(self._key)).result()
+        recorded = self._link.ask(n.LookUp(self._key)).result() if self._is_known else None
         if recorded is None:
             recorded = self._link.ask(self._keep(self._start())).result()
         return self._value(recorded)
 
     async def awaited(self) -> Any:
-        recorded = await asyncio.wrap_future(self._link.ask(n.LookUp(self._key)))
+        recorded = await asyncio.wrap_future(self._link.ask(n.LookUp(self._key))) if self._is_known else None
         if recorded is None:
             is_async = inspect.iscoroutinefunction(self._run)
             result = await self._finish(self._start() if is_async else await asyncio.to_thread(self._start))
@@ -85,7 +86,7 @@ class Call:
                 self._error = error
         return n.Keep(self._key, FunctionCall(name, shown, raised=as_record(self._error)))
 
-    def _value(self, recorded: RecordedCall | None) -> Any:
+    def _value(self, recorded: n.Answer) -> Any:
         """The first run too gets what the record holds, so that a later one does not behave otherwise."""
         assert isinstance(recorded, FunctionCall)
         if recorded.raised:

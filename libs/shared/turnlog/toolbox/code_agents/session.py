@@ -98,12 +98,13 @@ class CodeSession:
         if isinstance(recorded, Replied):
             self._authors |= {call.id: recorded.reply for call in recorded.reply.tool_calls}
 
-    async def _serve(self, need: n.Need, on_piece: n.OnPiece) -> RecordedCall | None:
+    async def _serve(self, need: n.Need, on_piece: n.OnPiece) -> n.Answer:
         match need:
             case n.Begin():
                 self._used.clear()
                 self._given_back.clear()
                 self._text.function_began()
+                return n.Known(frozenset((*self._records, *self._under_way)))
             case n.Emit():
                 self._text.emit(need.text)
             case n.LookUp() | n.Keep() | n.AskModel():

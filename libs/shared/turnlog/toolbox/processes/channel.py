@@ -30,8 +30,11 @@ class Channel(asyncio.Protocol, Generic[In, Out]):
         self._flush()
 
     def send(self, message: Out) -> None:
-        self._unsent.append(encode(message) + b"\n")
-        self._flush()
+        """What is sent in one pass of the event loop wakes the other process once."""
+        line = encode(message) + b"\n"
+        if not self._unsent:
+            self.closed.get_loop().call_soon(self._flush)
+        self._unsent.append(line)
 
     def close(self) -> None:
         if self._transport:

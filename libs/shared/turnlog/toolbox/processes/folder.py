@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import structlog
 
+from turnlog.domain.digests import tool_set_digest
 from turnlog.domain.errors import Unavailable
 from turnlog.domain.jobs import CodeRun, ModelCall, ToolRun, ToolSpec, Work, uses_of
 from turnlog.domain.messages import ToolCall, ToolResult
@@ -41,6 +43,12 @@ async def _load_into(process: ToolProcess, uses: Iterable[str]) -> None:
             await process.load(use)
     except Interrupted as error:
         raise NotStarted(str(error)) from None  # It was only the import that ran.
+
+
+async def _fits(run: ToolRun, process: ToolProcess) -> bool:
+    if (run.use, run.checked_with) in process.has_checked:
+        return True
+    return await process.requests.ask(m.Fit(run.use, run.arguments), CHECK_SECONDS, bool)
 
 
 class FolderProcesses:
@@ -94,8 +102,14 @@ class FolderProcesses:
         uses = {call.use for call in calls if call.use}
         if not uses:
             return calls
+
+        async def checked(process: ToolProcess) -> list[ToolCall]:
+            digest = tool_set_digest(specs)
+            process.has_checked.update((use, digest) for use in uses)
+            return await process.requests.ask(m.Check(list(specs), calls), CHECK_SECONDS, list[ToolCall])
+
         try:
-            return await self._ask(uses, m.Check(list(specs), calls), CHECK_SECONDS, list[ToolCall])
+            return await self._with_process(uses, checked)
         except Interrupted as error:
             return unchecked(calls, str(error))
         except Unavailable as error:
@@ -132,14 +146,11 @@ class FolderProcesses:
             return False
         try:
             if isinstance(work, ToolRun):
-                return not await self._ask(functions, m.Fit(work.use, work.arguments), CHECK_SECONDS, bool)
+                return not await self._with_process(functions, partial(_fits, work))
             await self.specs(ModelCall((), tools=tuple(functions)))
         except (Interrupted, Unavailable) as error:
             return isinstance(error, NotLoaded)
         return False
-
-    async def _ask(self, uses: Iterable[str], request: m.Request, timeout: float, answer_type: type[T]) -> T:
-        return await self._with_process(uses, lambda process: process.requests.ask(request, timeout, answer_type))
 
     async def _with_process(self, uses: Iterable[str], action: Callable[[ToolProcess], Awaitable[T]]) -> T:
         """Do `action` on a process that has imported these functions. It starts twice at most."""

@@ -10,8 +10,7 @@ from turnlog.domain.codec import Json
 from turnlog.domain.immutable import Value
 from turnlog.domain.jobs import CodeRun, ModelCall, ToolRun, ToolSpec
 from turnlog.domain.messages import ToolCall
-from turnlog.domain.recorded_calls import RecordedCall
-from turnlog.toolbox.code_agents.needs import Need
+from turnlog.toolbox.code_agents.needs import Answer, Need
 from turnlog.toolbox.roles import Role
 
 
@@ -82,7 +81,7 @@ class Piece(Value, frozen=True, tag=True):
 
 class Served(Value, frozen=True, tag=True):
     need_number: int
-    recorded: RecordedCall | None
+    answer: Answer
 
 
 ToChild = Offer | Start | Cancel | Ping | Piece | Served

@@ -4,19 +4,18 @@ import asyncio
 import itertools
 from collections.abc import Callable
 
-from turnlog.domain.recorded_calls import RecordedCall
-from turnlog.toolbox.code_agents.needs import Need, OnPiece
+from turnlog.toolbox.code_agents.needs import Answer, Need, OnPiece
 from turnlog.toolbox.processes import messages as m
 
 
 class OpenNeeds:
     def __init__(self, send: Callable[[m.Needs], None]) -> None:
         self._send, self._numbers = send, itertools.count()
-        self._open: dict[int, tuple[OnPiece, asyncio.Future[RecordedCall | None]]] = {}
+        self._open: dict[int, tuple[OnPiece, asyncio.Future[Answer]]] = {}
 
-    async def ask(self, request_number: int, need: Need, on_piece: OnPiece) -> RecordedCall | None:
+    async def ask(self, request_number: int, need: Need, on_piece: OnPiece) -> Answer:
         number = next(self._numbers)
-        answer: asyncio.Future[RecordedCall | None] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._open[number] = on_piece, answer
         try:
             self._send(m.Needs(request_number, number, need))
@@ -31,4 +30,4 @@ class OpenNeeds:
         if isinstance(message, m.Piece):
             on_piece(message.text)
         elif not answer.done():
-            answer.set_result(message.recorded)
+            answer.set_result(message.answer)

@@ -53,6 +53,8 @@ class ToolProcess:
         self.requests = OpenRequests(self._log)
         self.specs: dict[tuple[str, ...], list[ToolSpec]] = {}
         """What it has listed. The next process may read other files."""
+        self.has_checked: set[tuple[str, str | None]] = set()
+        """Each function whose calls it has checked, with the digest of the tools that the model was offered."""
         self._loads: dict[str, asyncio.Task[None]] = {}
         self._pid: int | None = None
         self._closing = False

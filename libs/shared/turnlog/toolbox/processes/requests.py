@@ -156,8 +156,8 @@ class OpenRequests:
 
     def _on_needs(self, needs: m.Needs) -> None:
         async def answer(serve: Serve) -> None:
-            recorded = await serve(needs.need, lambda text: self.channel.send(m.Piece(needs.need_number, text)))
-            self.channel.send(m.Served(needs.need_number, recorded))
+            given = await serve(needs.need, lambda text: self.channel.send(m.Piece(needs.need_number, text)))
+            self.channel.send(m.Served(needs.need_number, given))
 
         asked = self._open.get(needs.number)
         if asked and asked.serve and not asked.answer.done():
