@@ -50,7 +50,9 @@ def turns(stack):
     def echoed(path, body):
         def action(text):
             model.default = text
+            calls = len(model.calls)
             api.post(path(), json=body(text)).raise_for_status()
+            assert len(model.calls) == calls + 1
 
         return action
 
@@ -59,6 +61,14 @@ def turns(stack):
 
     def run_input(text):
         return {"threadId": str(uuid.uuid4()), "runId": "1", "messages": said(text), "tools": [], "context": []}
+
+    def ui_chat(text):
+        message = {"id": "1", "role": "user", "parts": [{"type": "text", "text": text}]}
+        return {"id": str(uuid.uuid4()), "messages": [message]}
+
+    def tool_call(text):
+        called = {"name": "chat", "arguments": {"message": text}}
+        return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": called}
 
     for title, end in (("Blocking POST", "messages"), ("SSE", "messages/stream")):
         paths = iter([f"{api.conversation('chat').path}/{end}" for _ in range(30)])
@@ -71,6 +81,9 @@ def turns(stack):
             echoed(lambda: "/v1/chat/completions", lambda text, body=body: body | {"messages": said(text)}),
         )
     row("AG-UI", texts, echoed(lambda: "/agui/chat", run_input))
+    row("AI SDK", texts, echoed(lambda: "/ai-sdk/chat", ui_chat))
+    api.headers["Accept"] = "application/json, text/event-stream"
+    row("MCP", texts, echoed(lambda: "/mcp", tool_call))
 
     def run(workflow):
         turn = ok(api.post("/api/runs", json={"workflow": workflow, "message": "go"}))
