@@ -18,7 +18,7 @@ def stack(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def bystander(stack):
-    """Another owner's webhook. It also keeps the orchestrators looking every second."""
+    """Another owner's webhook. It also keeps the orchestrators looking often."""
     receiver = Receiver()
     stack.with_database(lambda database: add_webhook(database, "bystander", receiver.url, EVENT_TYPES))
     yield receiver

@@ -27,7 +27,7 @@ from turnlog_orchestrator.webhooks.client import WebhookClient
 AT_ONCE = 8
 """Requests to one webhook."""
 _CONNECTIONS = 2
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 0.2
 _UNUSED_POLL_SECONDS = 5.0
 _EXPIRY_SECONDS = 600.0
 _FAILING_PAUSE_SECONDS = 2.0
