@@ -42,6 +42,8 @@ def ask(system, message, **rest):
             "Can we do it for 800 euros?",
             "Upgrade the hotel",
             "Will you make it cheaper?",
+            "Is it possible to make it cheaper?",
+            "Can you show me a cheaper hotel?",
         ],
         "reaudit": ["Check the plan again", "Please double-check everything", "Audit it"],
         "clarify": [
@@ -52,12 +54,35 @@ def ask(system, message, **rest):
             "Can you tell me the total cost?",
             "Could you please explain the budget?",
             "And how much is day 2?",
+            "Can I see the total cost?",
+            "Show me the budget",
+            "Could you give me the total price?",
+            "Hey, would you mind telling me the cost?",
+            "I'd like to know the total cost",
+            "I was wondering what it costs",
+            "Any idea what it costs?",
+            "Can you summarise the budget?",
+            "Total cost?",
+            "What about the total cost?",
+            "The price, please",
         ],
         "offtopic": ["Write me a poem", "Who won the World Cup?", "Sort a list in Python", "What is 2+2?"],
     }.items(),
 )
 def test_travel_messages_are_routed_by_their_words(route, messages):
     assert {message: travel_route(message) for message in messages} == dict.fromkeys(messages, route)
+
+
+@pytest.mark.parametrize(
+    ("route", "messages"),
+    {
+        "question": ["Can you tell me how long it is?", "Could you list the sources?", "Sources?", "Why that title?"],
+        "main": ["Can you shorten it?", "Why not add an example?", "Show me a shorter one", "Review this: Why wait?"],
+    }.items(),
+)
+def test_a_question_about_a_document_is_told_from_a_request(route, messages):
+    system = "You route messages.\n- main: A change.\n- question: A question."
+    assert {message: ask(system, f"New message:\n{message}") for message in messages} == dict.fromkeys(messages, route)
 
 
 def test_an_unknown_workflow_is_routed_by_its_when_texts():

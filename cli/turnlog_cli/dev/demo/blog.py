@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from turnlog_cli.dev.demo.prompt import Answer, Prompt
-from turnlog_cli.dev.demo.routing import only_asks
+from turnlog_cli.dev.demo.questions import only_asks
 from turnlog_cli.dev.demo.text import NOTE, SIGNATURE, paragraphs, quoted
 
 ENDING = "## What to do next"

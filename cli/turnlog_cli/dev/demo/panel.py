@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from turnlog_cli.dev.demo.prompt import Answer, Prompt
-from turnlog_cli.dev.demo.routing import only_asks
+from turnlog_cli.dev.demo.questions import only_asks
 from turnlog_cli.dev.demo.text import NOTE, SIGNATURE, mentions, paragraphs, quoted
 
 _FILLER = re.compile(r"\b(we are excited to announce that|very|really|basically|actually|just|simply|quite) ", re.I)

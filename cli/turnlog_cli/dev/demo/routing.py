@@ -3,6 +3,7 @@
 import re
 
 from turnlog_cli.dev.demo.prompt import Prompt
+from turnlog_cli.dev.demo.questions import CHANGE, only_asks
 from turnlog_cli.dev.demo.text import mentions
 from turnlog_cli.dev.demo.trip import DAY_NAMED, budget_in, days_in, destination_in, themes_in, travellers_in
 
@@ -14,20 +15,6 @@ _TRAVEL = (
 )
 _AUDIT = r"re-?audit|audit (?:it|the|this|again)|re-?check|double.check|verify|(?:check|review)\b.{0,30}(?:again|plan)"
 _MONEY = r"cheap|budget|expensive|afford|luxur|upgrade|splurge|spend|cost|price|save|money"
-_CHANGE = r"add|swap|replace|change|move|skip|drop|remove|make|cut|lower|raise|reduce|increase|more|less|fewer|instead"
-_QUESTION = (
-    r"what|which|why|when|where|who|how|is|are|was|were|do|does|did|will|should|has|"
-    r"(?:tell|remind) me|let me know|explain|know|ask|wonder|thank"
-)
-_ASKS = re.compile(rf"\W*(?!(?:what|how) (?:about|if))(?:{_QUESTION})s?\b", re.I)
-_POLITE_OPENING = re.compile(
-    r"^\W*(?:(?:ok|okay|so|and|but|hi|sorry|please|just|I|(?:can|could|would|will|may) (?:you|I))\b\W*)+", re.I
-)
-
-
-def only_asks(message: str) -> bool:
-    """Whether it is a question or a thank-you, and not a request that is worded as a question."""
-    return bool(_ASKS.match(_POLITE_OPENING.sub("", message[:LONGEST_MESSAGE], count=1)))
 
 
 def travel_route(message: str) -> str:
@@ -41,7 +28,7 @@ def travel_route(message: str) -> str:
             return "replan"
         if budget_in(message) or mentions(message, _MONEY):
             return "rebudget"
-        if mentions(message, rf"(?:{_CHANGE})\b"):
+        if mentions(message, rf"(?:{CHANGE})\b"):
             return "replan"
     if themes_in(message) or mentions(message, rf"{_TRAVEL}|{_MONEY}|thank|(?:there|it|that|we)\b"):
         return "clarify"
