@@ -1,3 +1,4 @@
+import json
 import time
 from email.utils import formatdate
 
@@ -107,7 +108,26 @@ async def test_a_web_page_is_not_an_answer(server, ask):
     server.will_send(b"<!doctype html>" + b"<p>Sign in</p>" * 10_000, headers={"Content-Type": "text/html"})
     failure = await ask()
     assert failure.code == "model.bad_response"
-    assert len(failure.error) < 700
+    assert failure.error.endswith("(a web page)")
+
+
+PAGE = """<!DOCTYPE html><html><head><title>Proxy &amp; cache:\n Bad gateway</title>
+<style>p {background-image: none}</style></head><body><p>Your request was flagged.</p></body></html>"""
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        (PAGE.encode(), 'a web page titled "Proxy & cache: Bad gateway"'),
+        (json.dumps(error(f"Upstream: {PAGE}")).encode(), 'Upstream: a web page titled "Proxy & cache: Bad gateway"'),
+        (b"<h1>Service <b>down</b></h1><hr>", 'a web page titled "Service down"'),
+        (b"expected <think> or a < b", "expected <think> or a < b"),
+    ],
+)
+async def test_of_an_error_page_only_the_title_is_quoted_and_judged(server, ask, body, shown):
+    server.will_send(body, status=502, headers={"Content-Type": "text/html"})
+    failure = await ask()
+    assert (failure.code, failure.error.partition(" (HTTP 502: ")[2]) == ("model.server_error", f"{shown})")
 
 
 @pytest.mark.parametrize(

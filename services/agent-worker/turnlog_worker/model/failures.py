@@ -10,6 +10,7 @@ from turnlog.domain.reply_limits import MAX_REPLY_CHARS
 from turnlog_worker.model.chat_fields import TITLES
 from turnlog_worker.model.faults import Fault
 from turnlog_worker.model.providers import Provider, Providers, how_to_set_up, key_variable, setting
+from turnlog_worker.model.web_pages import without_web_page
 
 _AGAIN = "Try again, or choose another model."
 _SENTENCES = {
@@ -67,7 +68,7 @@ def explain(fault: Fault, providers: Providers, provider: Provider, model: str |
     elif provider.api == "responses" and _NEEDS_CHAT.search(fault.detail):
         sentence += f" If it is only for Chat Completions, set {setting(provider.name, 'API')}=chat."
     secrets = [secret for each in providers.configured.values() for secret in each.secrets]
-    said = (f"HTTP {fault.status}" if fault.status else "", _shown(fault.detail, secrets))
+    said = (f"HTTP {fault.status}" if fault.status else "", _shown(without_web_page(fault.detail), secrets))
     if detail := ": ".join(filter(None, said)):
         sentence = f"{sentence} ({detail})"
     is_mistake = fault.code == model_errors.UNREACHABLE and not providers.wait_for_connection

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from turnlog.domain import model_errors
+from turnlog_worker.model.web_pages import without_web_page
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ def of_error(status: int | None, body: bytes, retry_after: float | None = None) 
     detail = str(error.get("message") or error.get("error") or error.get("detail") or text)
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
         detail = f"{detail}: {metadata['raw']}"  # OpenRouter passes on its upstream's error
+    detail = without_web_page(detail)  # Words in its markup, such as "image", would pass for the cause.
     labels = " ".join(str(error.get(key)) for key in ("code", "type", "status", "error_type"))
     status = status or _inner_status(error, labels)
     # Not the whole body: it may echo the prompt, or hold filter results that found nothing.
