@@ -11,6 +11,7 @@ from turnlog.domain.places import Place
 from turnlog.domain.steps import Step
 from turnlog.domain.turns import Turn
 from turnlog.workflow import templates
+from turnlog.workflow.missing_values import Inputs
 from turnlog.workflow.templates import EMPTY, UNKNOWN
 
 _BUILT_IN = templates.NAMES | templates.YIELDING_NAMES
@@ -66,7 +67,7 @@ class TemplateScope:
             case "now":
                 return self._now.replace(microsecond=0)
             case "inputs":
-                return self._setup.inputs(turn)
+                return Inputs(self._setup.inputs(turn))
             case "plan":
                 return memory.plan or ""
             case "task":

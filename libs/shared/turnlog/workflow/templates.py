@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
-from jinja2 import StrictUndefined, Template, Undefined, nodes
+from jinja2 import Template, Undefined, nodes
 from jinja2.parser import Parser
 
 from turnlog.domain.codec import as_text
 from turnlog.domain.errors import Invalid
+from turnlog.workflow.missing_values import Missing, refuse_as_json
 from turnlog.workflow.template_budget import MAX_CHARS, PRINT, STEP, current_budget, is_small, new_budget, too_large
 from turnlog.workflow.template_metering import MeteredEnvironment
 
@@ -78,6 +79,8 @@ def _plain(value: object) -> object:
         return {key: _plain(item) for key, item in value.items() if item is not EMPTY}
     if isinstance(value, list):
         return [_plain(item) for item in value]
+    if isinstance(value, Missing):
+        refuse_as_json(value)
     return "" if value is EMPTY else value
 
 
@@ -92,7 +95,7 @@ def _shown(value: object) -> object:
     return value
 
 
-environment = _Environment(undefined=StrictUndefined, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
+environment = _Environment(undefined=Missing, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
 
 
 def _is_absent(value: object) -> bool:
@@ -103,6 +106,7 @@ def _default(value: object, default_value: object = "", boolean: bool = False) -
     return default_value if _is_absent(value) or (boolean and not value) else value
 
 
+environment.policies["json.dumps_kwargs"] = {"sort_keys": True, "default": refuse_as_json}
 environment.filters.update(default=_default, d=_default)
 environment.tests.update(undefined=_is_absent, defined=lambda value: not _is_absent(value))
 
