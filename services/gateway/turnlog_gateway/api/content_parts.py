@@ -28,17 +28,25 @@ def _decoded(place: str, name: object, given: object) -> InlineFile:
         raise Invalid("request.unsupported", f"{place}: {error}.", param=place) from None
 
 
-class ContentPart(BaseModel):
+class ContentPart(BaseModel, use_attribute_docstrings=True):
     """Text, or an inline file in the shape of Chat Completions, AG-UI or the AI SDK."""
 
     type: str
+    """`text`, `image_url`, `file`, `image` or `document`."""
     text: str | None = None
+    """Of a `text` part."""
     image_url: Json | None = None
+    """Chat Completions: an image, whose `url` is a `data:` URL. turnlog fetches no address."""
     file: Json | None = None
+    """Chat Completions: a file's `filename` and `file_data`."""
     source: Json | None = None
+    """AG-UI: an image or a document, whose `value` holds its data."""
     metadata: object = None
+    """AG-UI: its `filename` names the file."""
     url: str | None = None
+    """AI SDK: a file as a `data:` URL."""
     filename: str | None = None
+    """AI SDK: that file's name."""
 
     def inline_file(self, place: str) -> InlineFile:
         if self.type == "image_url":

@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 from pydantic import ConfigDict
 
-from turnlog.domain.codec import Json
 from turnlog.domain.errors import Invalid, NotFound, TooLarge
 from turnlog.domain.files import MAX_ATTACHMENTS
 from turnlog.projections.updates import START
-from turnlog.requests import Body, Label, NewMessage
+from turnlog.requests import Body, Inputs, NewMessage, ProviderName, RouteName, WhenBusy
 from turnlog.tool import MAX_MESSAGE_CHARS
 from turnlog.views import ApprovalView, TurnView
-from turnlog.workflow.fields import OnBusy
 from turnlog_gateway.api.content_parts import MessageContent, references, store_files, text_in
 from turnlog_gateway.conversations.messages import NamedConversation
 from turnlog_gateway.conversations.service import Service
@@ -22,14 +20,14 @@ from turnlog_gateway.streaming.follower import TurnFollower
 
 
 class Lenient(Body):
-    model_config = ConfigDict(extra="ignore", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="ignore")
 
 
 class MessageOptions(Lenient):
-    inputs: Json | None = None
-    route: Label | None = None
-    provider: Label | None = None
-    on_busy: OnBusy | None = None
+    inputs: Inputs = None
+    route: RouteName = None
+    provider: ProviderName = None
+    on_busy: WhenBusy = None
 
 
 class Listed(NamedTuple):

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
+from starlette.datastructures import URL
+from starlette.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 
 _POLICY = (
@@ -51,6 +53,13 @@ async def app_page(request: Request) -> Response:
 @router.api_route("/docs", methods=_READ)
 async def reference_page(request: Request) -> Response:
     return await static_file(request, "reference.html")
+
+
+@router.api_route("/c/{conversation_id}/", methods=_READ)
+async def app_page_with_slash(request: Request) -> Response:
+    # No host: a proxy in front may have another.
+    path = request.scope["raw_path"].decode("latin-1").removesuffix("/")
+    return RedirectResponse(str(URL(path=path, query=request.url.query)))
 
 
 @router.api_route("/favicon.ico", methods=_READ)

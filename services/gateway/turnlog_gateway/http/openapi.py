@@ -7,6 +7,7 @@ from turnlog.views import Problem
 from turnlog_gateway.auth.end_users import MAX_USER_CHARS
 from turnlog_gateway.http.bodies import MAX_BODY_BYTES
 from turnlog_gateway.http.request_guard import is_public
+from turnlog_gateway.http.stream_schemas import FOREIGN_EVENT, stream_schemas
 
 _SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer", "description": "An API key, or an end user's JWT."},
@@ -46,8 +47,6 @@ _RESPONSE_HEADERS = {
     "429": _RETRY_AFTER,
     "503": _RETRY_AFTER,
 }
-_FIELD = {"type": "string"}
-_EVENT = {"type": "object", "properties": {"id": _FIELD, "event": _FIELD, "data": _FIELD}}
 
 
 def _add_refusals(path: str, operation: Json) -> None:
@@ -83,6 +82,7 @@ def complete(document: Json) -> Json:
     components = document["components"]
     components["securitySchemes"] = _SCHEMES
     components["schemas"]["Problem"] = Problem.model_json_schema()
+    components["schemas"] |= stream_schemas(components["schemas"])
     # FastAPI describes its own validation errors, which the gateway never sends.
     for name in ("HTTPValidationError", "ValidationError"):
         components["schemas"].pop(name, None)
@@ -91,7 +91,8 @@ def complete(document: Json) -> Json:
             if "HTTPValidationError" in str(operation["responses"].get("422")):
                 del operation["responses"]["422"]
             if "text/event-stream" in (content := operation["responses"].get("200", {}).get("content", {})):
-                content["text/event-stream"] = {"itemSchema": _EVENT}
+                event = content["text/event-stream"].get("itemSchema", FOREIGN_EVENT)
+                content["text/event-stream"] = {"itemSchema": event}
             if not is_public(path):
                 operation["security"] = [{name: []} for name in _SCHEMES]
                 _add_refusals(path, operation)

@@ -24,7 +24,7 @@ class Paging:
 async def _paging(
     request: Request,
     response: Response,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")] = 100,
     cursor: Annotated[str | None, Query(description="From the `Link` header of the page before.")] = None,
 ) -> Paging:
     return Paging(request, response, PageRequest(limit, cursor))

@@ -13,20 +13,28 @@ from turnlog_gateway.api.front_ends import Lenient, Listed, MessageOptions, Paus
 
 class AguiMessage(Lenient):
     id: str | None = None
+    """The front end's id for it."""
     role: str
+    """Only messages of the `user` start a turn."""
     content: MessageContent | Json | None = None
+    """Text, or parts with inline files."""
 
 
 class AguiAnswer(Body):
     # Unknown fields are refused: with edited arguments ignored, a call would run that nobody approved.
     approved: StrictBool
+    """False refuses the approval."""
     feedback: Annotated[str, Field(max_length=10_000)] | None = None
+    """Words for the model."""
     edited_args: Json | None = None
+    """From the owner only: the tool is called with these in place of the model's."""
 
 
 class AguiResume(Lenient):
     interrupt_id: str
+    """From the run that ended with the interrupt."""
     status: Literal["resolved", "cancelled"]
+    """Whether the user has decided it or dismissed it."""
     payload: AguiAnswer | None = None
     """Required with `resolved`. `cancelled` refuses the approval."""
 
@@ -45,15 +53,20 @@ class AguiResume(Lenient):
 class AguiInput(Lenient):
     """AG-UI's RunAgentInput. `tools` and `context` are ignored."""
 
-    thread_id: Label
-    run_id: Label
+    thread_id: Annotated[Label, Field(examples=["thread-1"])]
+    """Any name for the conversation. Its first use makes it."""
+    run_id: Annotated[Label, Field(examples=["run-1"])]
+    """Any name for this request. It serves as the idempotency key."""
     messages: Annotated[
         list[AguiMessage], Field(fail_fast=True, examples=[[{"id": "1", "role": "user", "content": "Rome"}]])
     ]
     """Only what is new is read: the conversation has its own history. Their ids tell of an edit."""
     state: Any = None
+    """The front end's state. turnlog's snapshots keep its keys."""
     forwarded_props: MessageOptions | None = None
+    """Settings for the new turn."""
     resume: Annotated[list[AguiResume], Field(fail_fast=True)] | None = None
+    """Decisions on the interrupts that the last run ended with."""
 
     @property
     def listed(self) -> list[Listed]:

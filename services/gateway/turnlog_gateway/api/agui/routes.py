@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Response
 
 from turnlog.projections.updates import START
-from turnlog.requests import NewMessage
+from turnlog.requests import NewMessage, WorkflowName
 from turnlog.views import TurnView
 from turnlog_gateway.api.agui.bodies import AguiInput
 from turnlog_gateway.api.front_ends import MessageOptions, PauseId, from_start, ids_of, new_message, paused_turn
@@ -42,9 +42,7 @@ async def _new_message(service: Service, thread: NamedConversation, given: AguiI
 
 
 @router.post("/agui/{workflow}", response_class=EventStream, responses=_ANSWERS)
-async def run_agui(
-    service: CallersService, workflow: Annotated[str, Path(examples=["travel"])], given: AguiInput
-) -> Response:
+async def run_agui(service: CallersService, workflow: Annotated[WorkflowName, Path()], given: AguiInput) -> Response:
     """Start a turn, answer its question, or with `resume` decide its approvals. Disconnecting does not stop it.
 
     With no message of the user's, it gives the thread as it stands.

@@ -11,21 +11,31 @@ from turnlog_gateway.api.front_ends import Lenient, Listed, MessageOptions, Paus
 
 class UiApproval(Lenient):
     id: str
+    """As the stream gave it."""
     approved: StrictBool | None = None
+    """The decision, once the user has made one."""
     reason: Annotated[str, Field(max_length=10_000)] | None = None
+    """Words for the model."""
 
 
 class UiPart(ContentPart):
     state: str | None = None
+    """Of a tool's part, such as `approval-responded`."""
     tool_call_id: Annotated[str | None, Field(alias="toolCallId")] = None
+    """The call that a tool's part shows."""
     approval: UiApproval | None = None
+    """The approval that the call waits for."""
 
 
 class UiMessage(Lenient):
     id: str | None = None
+    """The front end's id for it."""
     role: str
+    """`user` or `assistant`. Others are ignored."""
     metadata: object = None
+    """As the stream gave it. It tells which question the user was shown."""
     parts: Annotated[list[UiPart], Field(fail_fast=True)]
+    """Its text, files and tool calls."""
 
 
 class Asked(NamedTuple):
@@ -51,8 +61,8 @@ def _asked(part: UiPart, approval: UiApproval) -> Asked:
 
 
 class UiChat(MessageOptions):
-    id: Label
-    """The chat's."""
+    id: Annotated[Label, Field(examples=["chat-1"])]
+    """Any name for the chat. Its first use makes the conversation."""
     messages: Annotated[
         list[UiMessage],
         Field(

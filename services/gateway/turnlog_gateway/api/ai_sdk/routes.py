@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Response
 
 from turnlog.domain.errors import Conflict, Invalid
 from turnlog.projections.updates import START
-from turnlog.requests import NewMessage
+from turnlog.requests import NewMessage, WorkflowName
 from turnlog.views import TurnView
 from turnlog_gateway.api.ai_sdk.bodies import UiChat
 from turnlog_gateway.api.ai_sdk.response import ui_stream
@@ -18,7 +18,8 @@ from turnlog_gateway.http.dependencies import CallersService
 from turnlog_gateway.http.event_stream import EventStream
 
 router = APIRouter(prefix="/ai-sdk", tags=["AI SDK"])
-Workflow = Annotated[str, Path(examples=["travel"])]
+Workflow = Annotated[WorkflowName, Path()]
+ChatId = Annotated[str, Path(description="The `id` that the chat's messages were sent with.", examples=["chat-1"])]
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"description": "A UI message stream, to `[DONE]`."}}
 
 
@@ -76,7 +77,7 @@ async def send_ui_chat(service: CallersService, workflow: Workflow, chat: UiChat
     response_class=EventStream,
     responses=_STREAM | {204: {"description": "The chat has no unfinished turn."}},
 )
-async def resume_ui_chat(service: CallersService, workflow: Workflow, id: str) -> Response:
+async def resume_ui_chat(service: CallersService, workflow: Workflow, id: ChatId) -> Response:
     """The message of the chat's unfinished turn, from its start."""
     named = await service.messages.find_named("ai-sdk", workflow, id)
     if named.unfinished is None:

@@ -15,10 +15,17 @@ from turnlog_gateway.http.bodies import MAX_BODY_BYTES
 _NO_TOOLS = "client-side tools. A workflow calls its own"
 
 
-class ChatMessage(BaseModel, strict=True):
+class _Described(BaseModel, use_attribute_docstrings=True):
+    pass
+
+
+class ChatMessage(_Described, strict=True):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    """`tool` and `function` are refused: a workflow calls its own tools."""
     content: MessageContent | None = None
+    """Text, or parts. Only the user's may have files."""
     tool_calls: list[Any] | None = None
+    """Refused unless it is empty."""
 
     async def message(self, service: Service, place: str) -> Message:
         if self.role == "tool" or self.role == "function" or self.tool_calls:
@@ -31,11 +38,12 @@ class ChatMessage(BaseModel, strict=True):
         )
 
 
-class StreamOptions(BaseModel, strict=True):
+class StreamOptions(_Described, strict=True):
     include_usage: bool | None = None
+    """Send a last chunk with `usage`."""
 
 
-class ChatRequest(BaseModel, strict=True, use_attribute_docstrings=True):
+class ChatRequest(_Described, strict=True):
     """Other parameters, such as `tools`, `temperature` and `max_tokens`, are ignored: the workflow sets them."""
 
     model: Annotated[str, Field(examples=["travel"])]
@@ -45,7 +53,9 @@ class ChatRequest(BaseModel, strict=True, use_attribute_docstrings=True):
     ]
     """The last that is not a system message must be the user's."""
     stream: bool | None = None
+    """Answer with server-sent chunks."""
     stream_options: StreamOptions | None = None
+    """Read only with `stream`."""
     inputs: Json | None = None
     """The run's inputs."""
     n: Annotated[int, Field(ge=1)] | None = None
@@ -93,55 +103,85 @@ class ChatRequest(BaseModel, strict=True, use_attribute_docstrings=True):
         return run, tuple(message for message in history if message.content.strip() or message.attachments)
 
 
-class ChatAnswer(BaseModel):
+class ChatAnswer(_Described):
     role: Literal["assistant"] = "assistant"
+    """Always the assistant."""
     content: str
+    """The run's plan or reply."""
     refusal: None = None
+    """Always null."""
     reasoning_content: str | None
+    """What the agents wrote on the way to the answer."""
 
 
-class ChatChoice(BaseModel):
+class ChatChoice(_Described):
     index: int = 0
+    """Always 0."""
     message: ChatAnswer
+    """The answer."""
     logprobs: None = None
+    """Always null."""
     finish_reason: Literal["stop"] = "stop"
+    """A run that does not complete is an error instead."""
 
 
-class ChatUsage(BaseModel):
+class ChatUsage(_Described):
     prompt_tokens: int
+    """Of all the run's prompts."""
     completion_tokens: int
+    """Of all its replies."""
     total_tokens: int
+    """Their sum."""
     prompt_tokens_details: dict[str, int] | None
+    """`cached_tokens`, if a provider said."""
 
 
-class ChatCompletion(BaseModel):
+class ChatCompletion(_Described):
     id: str
+    """Names this answer."""
     object: Literal["chat.completion"] = "chat.completion"
+    """The kind of object."""
     created: int
+    """When the run started, in seconds since 1970."""
     model: str
+    """The workflow."""
     choices: list[ChatChoice]
+    """Always one."""
     usage: ChatUsage | None
+    """Null if no provider said."""
 
 
-class ChatModel(BaseModel):
+class ChatModel(_Described):
     id: str
+    """The workflow's name, for a request's `model`."""
     object: Literal["model"] = "model"
+    """The kind of object."""
     created: int = 0
+    """Always 0."""
     owned_by: str = "turnlog"
+    """Always `turnlog`."""
     description: str
+    """What the workflow does."""
 
 
-class ChatModels(BaseModel):
+class ChatModels(_Described):
     object: Literal["list"] = "list"
+    """The kind of object."""
     data: list[ChatModel]
+    """One for each workflow."""
 
 
-class ChatError(BaseModel, extra="allow"):
+class ChatError(_Described, extra="allow"):
     message: str
+    """A sentence for people."""
     type: str
+    """The class of error, by OpenAI's names."""
     param: str | None
+    """The field at fault."""
     code: str
+    """A stable name for the cause."""
 
 
-class ChatProblem(BaseModel):
+class ChatProblem(_Described):
     error: ChatError
+    """What went wrong."""

@@ -1,11 +1,12 @@
 """OpenAI Chat Completions: a workflow is a model."""
 
 import asyncio
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Path, Request, Response
 
 from turnlog.domain.errors import Invalid, NotFound
+from turnlog.requests import WorkflowName
 from turnlog.views import WorkflowView
 from turnlog_gateway.api.openai.bodies import ChatCompletion, ChatModel, ChatModels, ChatProblem, ChatRequest
 from turnlog_gateway.api.openai.completion import Completion
@@ -33,11 +34,13 @@ def _model(workflow: WorkflowView) -> ChatModel:
 
 @router.get("/models")
 async def get_models(service: CallersService) -> ChatModels:
+    """The workflows, as models."""
     return ChatModels(data=[_model(workflow) for workflow in service.workflows.views()])
 
 
 @router.get("/models/{model}")
-async def get_model(service: CallersService, model: str) -> ChatModel:
+async def get_model(service: CallersService, model: Annotated[WorkflowName, Path()]) -> ChatModel:
+    """One workflow."""
     try:
         return _model(service.workflows.view(model))
     except Invalid as error:
@@ -66,7 +69,7 @@ async def complete_chat(service: CallersService, request: Request, chat: ChatReq
         watcher.cancel()
 
 
-@router.post("/responses", status_code=404, response_model=ChatProblem)
+@router.post("/responses", status_code=404, response_description="Always.", response_model=ChatProblem)
 async def refuse_responses() -> None:
     """Some clients call this by default. The refusal names what is served."""
     remedy = "Use /v1/chat/completions, which in the AI SDK is openai.chat(name), or /ai-sdk/{workflow} for useChat."

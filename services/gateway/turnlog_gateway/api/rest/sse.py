@@ -10,11 +10,18 @@ from fastapi import Response
 from turnlog.domain.errors import TurnlogError
 from turnlog_gateway.conversations.service import Service
 from turnlog_gateway.http.event_stream import KEEP_ALIVE, EventStream
+from turnlog_gateway.http.stream_schemas import EVENT
 from turnlog_gateway.streaming.follower import TurnFollower
 
 STREAMS: dict[str, Any] = {
     "response_class": EventStream,
-    "responses": {204: {"description": "Last-Event-ID is the stream's last id."}},
+    "responses": {
+        200: {
+            "description": "The turn's events, to `complete`.",
+            "content": {"text/event-stream": {"itemSchema": EVENT}},
+        },
+        204: {"description": "Last-Event-ID is the stream's last id."},
+    },
 }
 """The arguments for a route that answers with this format."""
 

@@ -1,18 +1,18 @@
 """Turns, their streams, and approvals."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from turnlog.requests import Decision, Feedback, NewMessage
 from turnlog.views import ApprovalView, TurnView
+from turnlog_gateway.api.rest.parameters import ConversationId, Order, TurnId
 from turnlog_gateway.api.rest.sse import STREAMS, stream, turn_path
 from turnlog_gateway.http.dependencies import CallersService
 from turnlog_gateway.http.paging import Paged
 from turnlog_gateway.streaming.follower import TurnFollower
 
 router = APIRouter(prefix="/api", tags=["turns"])
-TurnId = Annotated[str, Path(alias="turnId")]
 ACCEPTED: dict[int | str, dict[str, Any]] = {
     202: {"model": TurnView, "description": "With `Prefer: respond-async` or `delay`: the turn, and `Location`."}
 }
@@ -29,50 +29,51 @@ async def answer(follower: TurnFollower, request: Request, response: Response) -
 
 
 @router.post("/conversations/{id}/messages/stream", **STREAMS)
-async def stream_message(service: CallersService, id: str, new: NewMessage) -> Response:
+async def stream_message(service: CallersService, id: ConversationId, new: NewMessage) -> Response:
     """Start a turn or answer its question, and follow it from there. Disconnecting does not stop it."""
     return stream(await service.messages.send(id, new))
 
 
 @router.post("/conversations/{id}/messages", responses=ACCEPTED)
 async def send_message(
-    service: CallersService, id: str, new: NewMessage, request: Request, response: Response
+    service: CallersService, id: ConversationId, new: NewMessage, request: Request, response: Response
 ) -> TurnView:
     """Start a turn or answer its question, and give the turn once it ends or waits for a person."""
     return await answer(await service.messages.send(id, new), request, response)
 
 
 @router.get("/conversations/{id}/turns")
-async def get_turns(
-    service: CallersService, id: str, paging: Paged, order: Literal["asc", "desc"] = "asc"
-) -> list[TurnView]:
+async def get_turns(service: CallersService, id: ConversationId, paging: Paged, order: Order = "asc") -> list[TurnView]:
+    """However they ended, in the order in which they started or were cancelled."""
     return paging.answer(await service.turns.page(id, paging.wanted, backwards=order == "desc"))
 
 
 @router.get("/conversations/{id}/turns/{turnId}")
-async def get_turn(service: CallersService, id: str, turn_id: TurnId) -> TurnView:
+async def get_turn(service: CallersService, id: ConversationId, turn_id: TurnId) -> TurnView:
+    """As it stands now, with its steps."""
     return await service.turns.read(id, turn_id)
 
 
 @router.get("/conversations/{id}/turns/{turnId}/stream", **STREAMS)
-async def stream_turn(service: CallersService, id: str, turn_id: TurnId) -> Response:
-    """From the start, or from `Last-Event-ID`."""
+async def stream_turn(service: CallersService, id: ConversationId, turn_id: TurnId) -> Response:
+    """Follow a turn from its start, or resume from `Last-Event-ID`."""
     return stream(await service.turns.follow(id, turn_id))
 
 
 @router.post("/conversations/{id}/turns/{turnId}/cancel")
-async def cancel_turn(service: CallersService, id: str, turn_id: TurnId) -> TurnView:
-    """A turn that has already ended stays as it is."""
+async def cancel_turn(service: CallersService, id: ConversationId, turn_id: TurnId) -> TurnView:
+    """No tool call is undone. A turn that has already ended stays as it is."""
     return await service.turns.cancel(id, turn_id)
 
 
 @router.post("/conversations/{id}/turns/{turnId}/decision")
-async def decide_approval(service: CallersService, id: str, turn_id: TurnId, decision: Decision) -> TurnView:
+async def decide_approval(service: CallersService, id: ConversationId, turn_id: TurnId, decision: Decision) -> TurnView:
+    """Approve or refuse. The turn is given at once; follow its stream for the rest."""
     return await service.turns.decide(id, turn_id, decision)
 
 
 @router.post("/conversations/{id}/turns/{turnId}/feedback")
-async def rate_turn(service: CallersService, id: str, turn_id: TurnId, feedback: Feedback) -> TurnView:
+async def rate_turn(service: CallersService, id: ConversationId, turn_id: TurnId, feedback: Feedback) -> TurnView:
     """A thumb up or down for a turn that has ended. The owner and the end user each have one, and may change it."""
     return await service.turns.rate(id, turn_id, feedback)
 

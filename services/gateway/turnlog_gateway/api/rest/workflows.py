@@ -10,4 +10,5 @@ router = APIRouter(prefix="/api", tags=["workflows"])
 
 @router.get("/workflows")
 async def get_workflows(service: CallersService) -> list[WorkflowView]:
+    """The workflows that the caller may use."""
     return service.workflows.views()

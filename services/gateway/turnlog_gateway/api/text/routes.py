@@ -24,7 +24,14 @@ _processes = asyncio.Semaphore(2)
 
 
 class MarkdownTexts(Body):
-    texts: Annotated[list[str], Field(max_length=200, description=f"At most {MAX_CHARS:,} characters in all.")]
+    texts: Annotated[
+        list[str],
+        Field(
+            max_length=200,
+            description=f"Markdown, of at most {MAX_CHARS:,} characters in all.",
+            examples=[["# Lisbon"]],
+        ),
+    ]
 
 
 class RenderedTexts(View):
@@ -33,13 +40,15 @@ class RenderedTexts(View):
 
 
 class TextPair(Body):
-    before: Annotated[str, Field(description=f"At most {MAX_CHARS:,} characters, like `after`.")]
-    after: str
+    before: Annotated[str, Field(description=f"The old text. At most {MAX_CHARS:,} characters.", examples=["Two days"])]
+    after: Annotated[str, Field(description="The new text, with the same limit.", examples=["Three days"])]
 
 
 class DiffSpan(View):
     kind: Kind
+    """Whether it is in both texts, only in the old, or only in the new."""
     text: str
+    """A piece of one or both."""
 
 
 async def _compute(size: int, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:

@@ -1,6 +1,6 @@
 // JSON Schemas, as the reference shows them.
 
-import { h, prose } from "../ui/dom.js";
+import { h, prose } from "./dom.js";
 
 const LIMITS = { minimum: "at least", maximum: "at most", maxLength: "length at most", maxItems: "items at most" };
 
@@ -25,19 +25,21 @@ function remarks(schema) {
   return [...(schema.default == null ? [] : [`default ${JSON.stringify(schema.default)}`]), ...limits].join(", ");
 }
 
-/** Each field is {name, schema, required, description}. */
+/** Each field is {name, schema, description, mark}. */
 export function fieldTable(fields) {
-  const row = ({ name, schema = {}, required, description }) =>
+  const row = ({ name, schema = {}, description, mark }) =>
     h(
       "tr",
       {},
-      h("th", { scope: "row" }, name, required && h("small", {}, "required")),
+      h("th", { scope: "row" }, name, mark && [" ", h("small", {}, mark)]),
       h("td", { class: "type" }, typeOf(schema)),
       h("td", {}, prose(description ?? schema.description), h("small", {}, remarks(schema))),
     );
-  return fields.length > 0 && h("table", {}, h("tbody", {}, fields.map(row)));
+  return fields.length > 0 && h("table", { class: "fields" }, h("tbody", {}, fields.map(row)));
 }
 
 export function fieldsOf({ properties = {}, required = [] }) {
   return Object.entries(properties).map(([name, schema]) => ({ name, schema, required: required.includes(name) }));
 }
+
+export const markRequired = (fields) => fields.map((field) => ({ ...field, mark: field.required && "required" }));

@@ -1,0 +1,30 @@
+"""The bodies that the API answers with. Their docstrings are the API reference."""
+
+from turnlog.views.base import FileView as FileView
+from turnlog.views.base import Problem as Problem
+from turnlog.views.base import ToolCallView as ToolCallView
+from turnlog.views.base import UsageView as UsageView
+from turnlog.views.base import View as View
+from turnlog.views.calls import CallView as CallView
+from turnlog.views.calls import RequestView as RequestView
+from turnlog.views.calls import UsageRow as UsageRow
+from turnlog.views.conversations import ActiveTurn as ActiveTurn
+from turnlog.views.conversations import ConversationStatus as ConversationStatus
+from turnlog.views.conversations import ConversationSummary as ConversationSummary
+from turnlog.views.conversations import ConversationView as ConversationView
+from turnlog.views.conversations import EventView as EventView
+from turnlog.views.conversations import HistoryMessage as HistoryMessage
+from turnlog.views.conversations import ThreadMessage as ThreadMessage
+from turnlog.views.conversations import ThreadView as ThreadView
+from turnlog.views.conversations import ThreadWithMessages as ThreadWithMessages
+from turnlog.views.turns import FeedbackView as FeedbackView
+from turnlog.views.turns import ModelCallView as ModelCallView
+from turnlog.views.turns import StepView as StepView
+from turnlog.views.turns import TravelPlan as TravelPlan
+from turnlog.views.turns import TurnView as TurnView
+from turnlog.views.waits import ApprovalStatus as ApprovalStatus
+from turnlog.views.waits import ApprovalView as ApprovalView
+from turnlog.views.waits import Decider as Decider
+from turnlog.views.waits import QuestionView as QuestionView
+from turnlog.views.workflows import RouteView as RouteView
+from turnlog.views.workflows import WorkflowView as WorkflowView
