@@ -74,6 +74,25 @@ def test_the_list_is_latest_first_and_can_be_searched(api):
     assert [titles(api, q=text) for text in ("\\", "'", "\0")] == [[]] * 3
 
 
+def test_a_search_finds_the_words_of_the_title_and_the_first_message(api, notes):
+    api.conversation("notes").say("Something else")
+    notes.say("Mum\u2019s birthday in Zürich, with a long weekend of museums and then the lake at Küsnacht")
+    ok(api.patch(notes.path, json={"title": "Tromsø"}))
+
+    for query in ("zurich", "Mum's", "lake, birthday", "kusnacht TROMSO"):
+        assert titles(api, q=query) == ["Tromsø"], query
+    assert titles(api, q="zurich else") == []
+
+
+def test_a_listed_fork_names_its_source_and_has_its_title(api, notes):
+    first = notes.say("first")
+    ok(api.patch(notes.path, json={"title": "Renamed"}))
+    fork = ok(api.post(f"{notes.path}/fork", json={"afterTurn": first["turnId"]}), 201)
+
+    rows = [(row["id"], row["title"], row["forkedFrom"]) for row in ok(api.get("/api/conversations?q=renamed+first"))]
+    assert rows == [(fork["id"], "Renamed", notes.id), (notes.id, "Renamed", None)]
+
+
 def test_pages_keep_the_search_and_miss_nothing(api):
     for number in range(5):
         api.conversation("notes", title=f"a&b #{number}")
@@ -106,6 +125,11 @@ def test_any_text_can_name_a_session(api, name):
 
     assert first["conversationId"] != second["conversationId"]
     assert ok(api.get(f"{path}/{first['id']}"))["messages"][-1]["role"] == "assistant"
+
+
+def test_a_conversations_address_may_end_with_a_slash(api):
+    answer = api.get("/c/some-id/?tab=log", headers={"X-Api-Key": ""}, follow_redirects=True)
+    assert (answer.url.raw_path, answer.text) == (b"/c/some-id?tab=log", api.get("/").text)
 
 
 def test_a_title_set_during_a_turn_stays(api, notes, model):

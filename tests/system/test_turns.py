@@ -83,7 +83,12 @@ def test_a_failed_turn_changes_nothing_and_the_next_works(trip, model):
     failed = trip.say("first")
 
     assert (failed["status"], failed["plan"], failed["steps"][1]["output"]) == ("failed", None, "half a pl")
-    assert [trip.read()[field] for field in ("history", "latestPlan", "title", "activeTurn")] == [[], None, None, None]
+    assert [trip.read()[field] for field in ("history", "latestPlan", "title", "activeTurn")] == [
+        [],
+        None,
+        "first",
+        None,
+    ]
     assert trip.say("x" * 70)["success"]
     assert trip.read()["title"] == "x" * 60
 

@@ -1,7 +1,9 @@
-"""Questions, queued turns, background approvals, edits and files. No earlier log has any, so none needs a replay."""
+"""Questions, queued turns, background approvals, edits and files, which no earlier log has; and search."""
 
 import sqlalchemy as sa
 from alembic import op
+
+from turnlog_migrations.first_messages import fill_from_first_messages
 
 revision = "0002"
 down_revision = "0001"
@@ -56,3 +58,6 @@ def upgrade() -> None:
         WHERE conversations.due_at IS NOT NULL AND turns.conversation_id = conversations.id
         AND turns.last_version IS NULL
     """)
+    op.add_column("conversations", sa.Column("title_words", sa.Text))
+    op.add_column("conversations", sa.Column("message_words", sa.Text))
+    fill_from_first_messages(op.get_bind())

@@ -1,20 +1,26 @@
 """The schema and `turnlog migrate`."""
 
 import asyncio
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import asyncpg
 import pytest
 from alembic.config import Config
 from alembic.script import ScriptDirectory
+from sqlalchemy import NullPool
 from sqlalchemy.dialects import postgresql
+from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.schema import CreateIndex, CreateTable
 
+from tests.support.api import ok
+from tests.support.model import Cut
 from tests.support.waiting import eventually
 from turnlog.domain.errors import Invalid
 from turnlog.settings import DatabaseSettings
 from turnlog.store.schema import REVISION, VERSION_TABLE, open_database
 from turnlog.store.tables import metadata
+from turnlog_migrations.first_messages import fill_from_first_messages
 from turnlog_migrations.upgrade import LOCK, upgrade
 
 SHAPE = [
@@ -79,6 +85,33 @@ def test_two_migrates_at_once_both_succeed(stack, empty_database):
 
     assert [(run.result().returncode, run.result().stderr) for run in runs] == [(0, "")] * 2
     assert stack.api.conversation("pair").say()["success"]
+
+
+async def fill_again(url):
+    engine = create_async_engine(
+        "postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url), poolclass=NullPool
+    )
+    async with engine.begin() as connection:
+        await connection.run_sync(fill_from_first_messages)
+
+
+def test_the_migration_gives_the_titles_and_search_words_that_a_replay_does(stack, api, model):
+    """The release's fixture has no conversation whose first turn failed."""
+    failed, recovered, renamed, _ = (api.conversation("pair") for _ in range(4))
+    model.on("finder", *[Cut("half", "length")] * 4)
+    for conversation in failed, failed, recovered, renamed:
+        assert not conversation.say(f'Mum\u2019s "trip" \\ {uuid.uuid4()} ' + "to Zürich " * 200)["success"]
+    assert recovered.say("Once more")["success"] and recovered.say("And again")["success"]
+    ok(api.patch(renamed.path, json={"title": "Łódź"}))
+    stack.sql("""
+        UPDATE conversations SET title = snapshot ->> 'title', title_words = NULL, message_words = NULL,
+            snapshot = CAST(regexp_replace(CAST(snapshot AS text), ',"firstMessage".*', '}') AS json)
+    """)
+
+    asyncio.run(fill_again(stack.postgres.url))
+
+    assert len(ok(api.get("/api/conversations?q=zurich"))) == 3
+    assert stack.cli("replay", "--check").returncode == 0
 
 
 def test_a_service_on_another_schema_says_what_to_do(settings):

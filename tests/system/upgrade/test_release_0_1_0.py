@@ -28,9 +28,21 @@ STREAM_EVENTS = {
     "complete",
 }
 
+SEARCHES = {
+    "bills BOTH": ["Pay both bills."],
+    "landlord write": ["Write to my landlord.", "To the landlord"],
+    "the landlord": ["To the landlord"],
+}
+
+
+def titles(api, query):
+    return [row["title"] for row in ok(api.get("/api/conversations", params={"q": query}))]
+
 
 def differences(recorded, given, where):
-    """Objects may have gained keys. Everything else must be as recorded."""
+    """Objects may have gained keys, and conversations a title. Everything else must be as recorded."""
+    if recorded is None and where.endswith(".title"):
+        return
     if isinstance(recorded, dict) and isinstance(given, dict):
         for key, value in recorded.items():
             if key in given:
@@ -77,6 +89,7 @@ class UpgradedStack(Stack):
         gateway = self.add("gateway")
         api = self.client(gateway, RECORDING["apiKey"])
         self.changes = changed_answers(api, RECORDING["lists"] + requests_about(CONVERSATIONS))
+        self.found = {query: titles(api, query) for query in SEARCHES}
         gateway.kill()
         self.services.remove(gateway)
 
@@ -127,6 +140,10 @@ def test_the_api_gives_the_stored_key_the_same_answers(stack):
 
 def test_the_migrated_projections_follow_from_the_log(stack):
     assert_succeeded(stack.first_replay)
+
+
+def test_stored_conversations_are_found_by_their_titles_and_first_messages(stack):
+    assert stack.found == SEARCHES
 
 
 def test_a_running_turn_repeats_only_its_calls_in_flight(stack, api):

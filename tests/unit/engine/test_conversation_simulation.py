@@ -55,7 +55,7 @@ class BusyWorld(World):
     def _fork(self):
         history = self.history
         copied = history.records[: fork_point(history.state, None, None)]
-        self.forks.append(fold(ID, None, copied + fork_records(fold(ID, None, copied), ID, history.now)))
+        self.forks.append(fold(ID, None, copied + fork_records(fold(ID, None, copied), history.state, history.now)))
 
     def _ask(self):
         history, rng, roll = self.history, self.rng, self.rng.random()

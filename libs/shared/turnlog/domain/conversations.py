@@ -11,13 +11,12 @@ from turnlog.domain.capacity import Capacity, learned
 from turnlog.domain.effects import effects_of
 from turnlog.domain.immutable import Value
 from turnlog.domain.past import MAX_EFFECTS, Effect, Kept, Past, Ref, Replacing
-from turnlog.domain.sources import PEOPLE
+from turnlog.domain.titles import opening_of, title_from
 from turnlog.domain.turn_events import BrokenLog, evolve_turn
 from turnlog.domain.turns import Turn
 from turnlog.domain.usage import NO_USAGE, Usage
 from turnlog.domain.wait_events import with_settlement
 
-TITLE_CHARS = 60
 _BESIDE_THE_TURN = e.ConversationEvent | e.QueueEvent
 
 
@@ -33,6 +32,7 @@ class Conversation(Value, frozen=True):
     last_activity: datetime
     user: str | None = None
     title: str | None = None
+    """As set, or from the first completed message."""
     one_shot: bool = False
     has_opening: bool = False
     """The first event holds inputs or history."""
@@ -57,8 +57,20 @@ class Conversation(Value, frozen=True):
     turn: Turn | None = None
     """The turn that runs or waits."""
     has_feedback: bool = False
+    first_message: str | None = None
+    """While the conversation is new: the opening of its first turn, if that ended without completing."""
     forked_from: str | None = None
-    """It stays the last field: a migration has added it to the end of stored snapshots."""
+    """These two stay the last fields: migrations have added them to the end of stored snapshots."""
+
+    @property
+    def is_new(self) -> bool:
+        return self.title is None or self.completed_turns == 0
+
+    @property
+    def shown_title(self) -> str | None:
+        """Until it has a title, its first message stands in."""
+        unfinished = opening_of(self.turn.accepted) if self.turn else None
+        return self.title or title_from(self.first_message or unfinished)
 
     def queued(self, turn_id: str) -> Queued | None:
         return next((each for each in self.queue if each.id == turn_id), None)
@@ -107,12 +119,6 @@ def _created(conversation_id: str, record: e.Record) -> Conversation:
     )
 
 
-def _title_from(accepted: e.TurnAccepted) -> str | None:
-    first = accepted.said[0]
-    text = first.message.strip() or ", ".join(each.name for each in first.attachments)
-    return text[:TITLE_CHARS] if first.source in PEOPLE else None
-
-
 def _with_completed(state: Conversation, turn: Turn) -> Conversation:
     if turn.accepted.replaces:
         state = replace(state.rewound(turn.accepted.replaces), replacements=state.replacements + 1)
@@ -125,12 +131,14 @@ def _with_completed(state: Conversation, turn: Turn) -> Conversation:
         state = replace(state, holders=state.holders | {turn.routed.route: turn.steps[holder].agent})
     if turn.routed and turn.routed.produces == "plan":
         state = replace(state, plan=turn.answer_ref, plans=state.plans + 1, task=state.task or turn.first_version)
+    title = state.title or title_from(opening_of(turn.accepted))
     return replace(
         state,
         kept=kept,
         completed_turns=state.completed_turns + 1,
         worked=state.worked or bool(turn.steps),
-        title=state.title or _title_from(turn.accepted),
+        title=title,
+        first_message=None if title else state.first_message,
     )
 
 
@@ -147,6 +155,8 @@ def _with_ended(state: Conversation, turn: Turn) -> Conversation:
     )
     if turn.status == "completed":
         return _with_completed(state, turn)
+    if state.is_new:
+        state = replace(state, first_message=state.first_message or opening_of(turn.accepted))
     background = tuple(each for each in state.background if each.turn_id != turn.id)
     return replace(state, effects=(*state.effects, *effects_of(turn))[-MAX_EFFECTS:], background=background)
 

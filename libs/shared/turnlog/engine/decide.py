@@ -170,9 +170,11 @@ def _after_news(change: Change, setup: TurnSetup, step_id: str) -> Place:
     return change.turn.steps[step_id].place
 
 
-def fork_records(copy: Conversation, source_id: str, now: datetime) -> list[e.Record]:
+def fork_records(copy: Conversation, source: Conversation, now: datetime) -> list[e.Record]:
     """What follows the copied events in a fork's log."""
     change = Change(copy, copy, now, {})
-    change.add(e.ConversationForked(source_id))
+    change.add(e.ConversationForked(source.id))
+    if source.shown_title and source.shown_title != copy.shown_title:
+        change.add(e.ConversationRenamed(source.shown_title))
     abandon(change, "It belongs to the conversation that this one was forked from.")
     return change.records

@@ -8,10 +8,12 @@ from turnlog.domain.conversations import Conversation, evolve
 from turnlog.domain.files import Attachment
 from turnlog.domain.messages import Message
 from turnlog.domain.past import Replacing
+from turnlog.domain.titles import opening_of
 from turnlog.domain.turn_events import evolve_turn
 from turnlog.domain.turns import Turn
 from turnlog.domain.waits import ApprovalWait
 from turnlog.projections import views
+from turnlog.projections.search import searchable
 from turnlog.projections.spending import spending_rows
 from turnlog.projections.threads import ENDS_TRANSCRIPT, Thread, root_thread, thread_messages, thread_of
 
@@ -43,6 +45,7 @@ class Projection:
         event = record.event
         before, self.state, turn = self.state, state, ended or state.turn
         self._head(state, record)
+        self._words(state, event)
         if isinstance(event, e.WithFiles):
             self._file_uses(record.version, e.attachments_in(event))
         if isinstance(event, e.TurnWithdrawn):
@@ -85,7 +88,7 @@ class Projection:
             "status": views.status(state),
         }
         if record.turn_id is None or turn is None or isinstance(record.event, e.TurnAccepted):
-            self.head |= {"title": state.title, "last_activity": state.last_activity}
+            self.head |= {"title": state.shown_title, "last_activity": state.last_activity}
         if turn is None:
             self.head["snapshot"] = state
         if record.version == 1 or isinstance(record.event, e.ConversationForked):
@@ -93,6 +96,13 @@ class Projection:
         if record.version == 1:
             self.head |= {"id": self.id, "owner": state.owner, "end_user": state.user, "workflow": state.workflow}
             self.head["session_id"] = state.session_id
+
+    def _words(self, state: Conversation, event: e.Event) -> None:
+        # A title that nobody set is the start of a message, so its words are not stored twice.
+        if isinstance(event, e.ConversationCreated | e.ConversationRenamed):
+            self.head["title_words"] = searchable(event.title)
+        elif isinstance(event, e.TurnAccepted) and state.is_new and (opening := opening_of(event)):
+            self.head["message_words"] = searchable(state.first_message, opening)
 
     def _turn(self, state: Conversation, turn: Turn) -> None:
         completed = turn.status == "completed"

@@ -213,7 +213,7 @@ def conversation(state: Conversation, recent: RecentHistory, plan: str | None) -
     active = state.turn
     return v.ConversationView(
         id=state.id,
-        title=state.title,
+        title=state.shown_title,
         workflow=state.workflow,
         user=state.user,
         status=status(state),

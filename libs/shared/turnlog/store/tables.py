@@ -99,6 +99,9 @@ conversations = Table(
     # The version from which its log is its own: 1, or in a fork that of `conversation.forked`.
     Column("own_from", Integer, nullable=False),
     Column("title", Text),
+    # What a search reads: of a title that was set, and of the first message and the first that completed.
+    Column("title_words", Text),
+    Column("message_words", Text),
     Column("last_activity", _Time, nullable=False),
     Column("updated_at", _Time, nullable=False),
     Column("status", Text, nullable=False),

@@ -39,19 +39,19 @@ async def delete_logs(database: Database, ids: Sequence[str]) -> None:
         await delete_locked(transaction, ids)
 
 
-async def fork_log(database: Database, source_id: str, until: int, fork_id: str) -> Conversation:
+async def fork_log(database: Database, source: Conversation, until: int, fork_id: str) -> Conversation:
     """Copy a log up to version `until`, and end what is unfinished in the copy."""
     state = None
     async with database.transaction() as transaction:
         # An erasure of the source waits for this copy, and so finds it on its next pass.
-        first = select(events.c.version).where(events.c.conversation_id == source_id, events.c.version == 1)
+        first = select(events.c.version).where(events.c.conversation_id == source.id, events.c.version == 1)
         await transaction.fetch(first.with_for_update(read=True))
-        async for page in read_pages(transaction, source_id, until):
+        async for page in read_pages(transaction, source.id, until):
             projection = await append(transaction, fork_id, state, page)
             if (state := projection.state if projection else None) is None:
                 break
         if state and state.version == until:
-            projection = await append(transaction, fork_id, state, fork_records(state, source_id, datetime.now(UTC)))
+            projection = await append(transaction, fork_id, state, fork_records(state, source, datetime.now(UTC)))
             if projection and projection.state:
                 return projection.state
-        raise no_conversation(source_id)
+        raise no_conversation(source.id)

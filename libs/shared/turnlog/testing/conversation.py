@@ -118,7 +118,7 @@ class Conversation:
         span = (turn.first_version, turn.version if turn.ended else None) if turn else None
         until = fork_point(log.state, after_turn, span)
         fork = self._driver.logs[fork_id] = MemoryLog(fork_id, log.records[:until])
-        fork.append(fork_records(fork.state, self.id, self._driver.tick()))
+        fork.append(fork_records(fork.state, log.state, self._driver.tick()))
         return Conversation(self._access, fork_id)
 
     def delete(self) -> None:

@@ -18,6 +18,9 @@ from turnlog.engine.api_commands import creation, fingerprint_of
 from turnlog.engine.commands import Create
 from turnlog.projections import views
 from turnlog.projections.history import RecentHistory
+from turnlog.projections.memory_log import MemoryLog
+from turnlog.projections.rows import Projection
+from turnlog.projections.search import search_terms
 from turnlog.requests import NewConversation, NewRun, Steering, UsageKey
 from turnlog.testing.access import OWNER, Access, body
 from turnlog.testing.conversation import Conversation, start_turn
@@ -38,6 +41,12 @@ from turnlog.views import (
 from turnlog.workflow.checks.tool_source import module_file
 from turnlog.workflow.loading.catalog import read_workflows
 from turnlog.workflow.mistakes import refuse
+
+
+def _is_found(log: MemoryLog, query: str | None) -> bool:
+    row = Projection(log.id, None, log.records).head
+    words = " ".join(row.get(column) or "" for column in ("title_words", "message_words"))
+    return all(term in words for term in search_terms(query))
 
 
 class Harness:
@@ -154,11 +163,10 @@ class Harness:
         status: ConversationStatus | None = None,
     ) -> Iterator[ConversationSummary]:
         wanted = {"workflow": workflow, "session_id": session_id, "user": user, "status": status}
-        states = [log.state for log in self._access.logs() if not log.state.one_shot]
+        states = [log.state for log in self._access.logs() if not log.state.one_shot and _is_found(log, q)]
         for state in sorted(states, key=lambda state: state.last_activity, reverse=True):
             view = views.conversation(state, RecentHistory(), None)
-            has_text = (q or "").lower() in (state.title or "").lower()
-            if has_text and all(value in (None, getattr(view, name)) for name, value in wanted.items()):
+            if all(value in (None, getattr(view, name)) for name, value in wanted.items()):
                 yield ConversationSummary(**dict(view))
 
     def run(

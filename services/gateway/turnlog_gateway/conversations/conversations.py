@@ -105,7 +105,7 @@ class Conversations:
         fork_id = self._requester.new_id("fork", conversation_id, after_turn or "")
         try:
             async with self._backend.fork_slots:
-                fork = await fork_log(self._database, conversation_id, until, fork_id)
+                fork = await fork_log(self._database, state, until, fork_id)
         except NotFound:  # A repeat of the request finds its id taken.
             fork = await self._load(fork_id)
         return await self._view(fork)

@@ -1,10 +1,12 @@
 """Pages of conversations and approvals."""
 
+import re
 from datetime import datetime
 
 import asyncpg
-from sqlalchemy import func, select, tuple_
+from sqlalchemy import ARRAY, ColumnElement, Text, all_, case, func, literal, select, tuple_
 
+from turnlog.projections.search import search_terms
 from turnlog.requests import ConversationFilters
 from turnlog.store.database import Database
 from turnlog.store.scope import Scope
@@ -14,11 +16,20 @@ Place = tuple[datetime, str]
 """The time and id of the last row of the page before."""
 
 
+def _has_all(terms: set[str]) -> ColumnElement[bool]:
+    escaped = [re.sub(r"[\\%_]", r"\\\g<0>", term) for term in terms]
+    patterns = literal([f"%{term}%" for term in escaped], ARRAY(Text))
+    words = func.concat(conversations.c.title_words, " ", conversations.c.message_words)
+    return words.like(all_(patterns))
+
+
 async def list_conversations(
     database: Database, scope: Scope, limit: int, after: Place | None, filters: ConversationFilters
 ) -> list[asyncpg.Record]:
     c = conversations.c
-    query = select(c.id, c.title, c.workflow, c.end_user.label("user"), c.status, c.last_activity)
+    # Only a fork's snapshot is parsed.
+    forked_from = case((c.own_from > 1, c.snapshot["forkedFrom"].as_string())).label("forked_from")
+    query = select(c.id, c.title, c.workflow, c.end_user.label("user"), c.status, c.last_activity, forked_from)
     query = query.where(scope.condition(), ~c.one_shot)
     equal = {c.workflow: filters.workflow, c.session_id: filters.session_id, c.end_user: filters.user}
     query = query.where(*(column == value for column, value in equal.items() if value is not None))
@@ -26,8 +37,8 @@ async def list_conversations(
         query = query.where(c.status == filters.status)
     if filters.status in ("running", "waiting"):
         query = query.where(c.due_at.is_not(None))  # This has an index.
-    if filters.title_has:
-        query = query.where(c.title.icontains(filters.title_has, autoescape=True))
+    if terms := search_terms(filters.search):
+        query = query.where(_has_all(terms))
     if after:
         query = query.where(tuple_(c.last_activity, c.id) < after)
     return await database.fetch(query.order_by(c.last_activity.desc(), c.id.desc()).limit(limit))
