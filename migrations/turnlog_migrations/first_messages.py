@@ -19,11 +19,12 @@ _FIRST_TURN_BY = """
     FROM turns WHERE conversation_id = c.id ORDER BY {} LIMIT 1
 """
 # `naming` is the first turn that completed, or with none the last.
+# With EXISTS, Postgres reads all events for each batch.
 _READ = text(f"""
     SELECT CAST(c.id AS text), c.title, earliest.event AS first_event, naming.event AS naming_event,
         earliest.last_version IS NOT NULL AND naming.status <> 'completed' AS keeps_first_message,
-        EXISTS (
-            SELECT FROM events WHERE conversation_id = c.id AND turn_id IS NULL
+        0 < (
+            SELECT count(*) FROM events WHERE conversation_id = c.id AND turn_id IS NULL
             AND (data ->> 'title' IS NOT NULL OR data ->> 'type' = 'conversation.renamed')
         ) AS title_was_set
     FROM conversations AS c

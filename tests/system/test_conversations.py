@@ -82,6 +82,7 @@ def test_a_search_finds_the_words_of_the_title_and_the_first_message(api, notes)
     for query in ("zurich", "Mum's", "lake, birthday", "kusnacht TROMSO"):
         assert titles(api, q=query) == ["Tromsø"], query
     assert titles(api, q="zurich else") == []
+    assert titles(api, q="zurich " * 5000) == ["Tromsø"]
 
 
 def test_a_listed_fork_names_its_source_and_has_its_title(api, notes):

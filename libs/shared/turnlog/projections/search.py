@@ -6,6 +6,7 @@ The results are stored, so a change here needs a migration.
 import re
 import unicodedata
 
+_MOST_TERMS = 20
 _ACCENTS = re.compile("[\u0300-\u036f]")
 """Those of Latin, Greek and Cyrillic. In other scripts a mark makes another word."""
 _PUNCTUATION = str.maketrans(
@@ -29,6 +30,7 @@ def searchable(*texts: str | None) -> str | None:
     return " ".join(dict.fromkeys(words)) or None
 
 
-def search_terms(query: str | None) -> set[str]:
+def search_terms(query: str | None) -> list[str]:
     """A conversation is found if each of these is in one of its words."""
-    return {word.strip('",.:;!?') or word for word in _words(query or "")}
+    words = _words(query or "")[:_MOST_TERMS]
+    return [word.strip('",.:;!?') or word for word in words]

@@ -1,10 +1,9 @@
 """Pages of conversations and approvals."""
 
-import re
 from datetime import datetime
 
 import asyncpg
-from sqlalchemy import ARRAY, ColumnElement, Text, all_, case, func, literal, select, tuple_
+from sqlalchemy import case, func, or_, select, tuple_
 
 from turnlog.projections.search import search_terms
 from turnlog.requests import ConversationFilters
@@ -14,13 +13,6 @@ from turnlog.store.tables import approvals, conversations
 
 Place = tuple[datetime, str]
 """The time and id of the last row of the page before."""
-
-
-def _has_all(terms: set[str]) -> ColumnElement[bool]:
-    escaped = [re.sub(r"[\\%_]", r"\\\g<0>", term) for term in terms]
-    patterns = literal([f"%{term}%" for term in escaped], ARRAY(Text))
-    words = func.concat(conversations.c.title_words, " ", conversations.c.message_words)
-    return words.like(all_(patterns))
 
 
 async def list_conversations(
@@ -37,8 +29,10 @@ async def list_conversations(
         query = query.where(c.status == filters.status)
     if filters.status in ("running", "waiting"):
         query = query.where(c.due_at.is_not(None))  # This has an index.
-    if terms := search_terms(filters.search):
-        query = query.where(_has_all(terms))
+    for term in search_terms(filters.search):
+        # Column by column, so that Postgres can tell a common word, and then stops at the first page of matches.
+        found = (words.contains(term, autoescape=True) for words in (c.title_words, c.message_words))
+        query = query.where(or_(*found))
     if after:
         query = query.where(tuple_(c.last_activity, c.id) < after)
     return await database.fetch(query.order_by(c.last_activity.desc(), c.id.desc()).limit(limit))
