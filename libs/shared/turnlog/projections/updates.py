@@ -63,7 +63,8 @@ class Update(Value, frozen=True):
         return codec.encode(self)
 
 
-At = Annotated[datetime, Meta(description="When it was recorded.")]
+Time = Annotated[datetime, Meta(extra_json_schema={"format": "date-time"})]
+At = Annotated[Time, Meta(description="When it was recorded.")]
 ConversationId = Annotated[str, Meta(description="The conversation that the turn is in.")]
 TurnId = Annotated[str, Meta(description="For reading, cancelling or resuming the turn.")]
 Percent = Annotated[int, Meta(description="How much of the route is done.")]
@@ -80,7 +81,7 @@ class Queued(Update, frozen=True):
     event = "queued"
     conversation_id: ConversationId
     turn_id: TurnId
-    not_before: Annotated[datetime | None, Meta(description="When a delayed turn joins the queue.")]
+    not_before: Annotated[Time | None, Meta(description="When a delayed turn joins the queue.")]
     at: At
 
 
@@ -184,8 +185,8 @@ class Retrying(Update, frozen=True):
     code: ErrorCode
     error: ErrorText
     attempt: Annotated[int, Meta(description="The number of the next try.")]
-    next_at: Annotated[datetime, Meta(description="The earliest time of that try.")]
-    until: Annotated[datetime | None, Meta(description="If the provider is down: how long the turn waits for it.")]
+    next_at: Annotated[Time, Meta(description="The earliest time of that try.")]
+    until: Annotated[Time | None, Meta(description="If the provider is down: how long the turn waits for it.")]
     at: At
 
 

@@ -9,6 +9,7 @@ const { StreamEvent, ...schemas } = spec.components.schemas;
 
 const resolved = (schema) => (schema.$ref ? schemas[nameOf(schema)] : schema);
 const part = (heading, content) => content && [h("h3", {}, heading), content];
+const breakable = (path) => path.split(/(?=\/)/).map((segment) => [segment, h("wbr", {})]);
 const entry = (id, summary, ...content) => h("details", { id }, h("summary", {}, summary), content);
 
 function bodyFields({ requestBody }) {
@@ -35,7 +36,7 @@ function operationView(operation) {
   const canSucceed = Object.keys(responses).some((status) => status.startsWith("2"));
   return entry(
     operationId,
-    [h("b", { class: "method", "data-method": method }, method), h("code", {}, path), h("span", { class: "hint" }, summary)],
+    [h("b", { class: "method", "data-method": method }, method), h("code", {}, breakable(path)), h("span", { class: "hint" }, summary)],
     paragraphs(description),
     part("Example", canSucceed && h("pre", { "data-language": "sh" }, curl(operation, fields))),
     part("Parameters", fieldTable([...inPath, ...query])),
