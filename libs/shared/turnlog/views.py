@@ -65,6 +65,8 @@ class ConversationSummary(View):
     """The end user whose conversation it is."""
     status: ConversationStatus = "idle"
     """That of its unfinished turn, if it has one."""
+    is_fork: bool = False
+    """The conversation's `forkedFrom` says of which."""
     last_activity: datetime
 
 
@@ -84,6 +86,22 @@ class HistoryMessage(View):
     """What the message's turn produced."""
     source: Source = "user"
     """Who wrote it, or started the turn that it answers."""
+
+
+class PlanVersion(View):
+    turn_id: str
+    """The turn that wrote it."""
+    message: str
+    """The start of that turn's message."""
+    source: Source
+    """Who wrote the message."""
+
+
+class PlanView(View):
+    text: str
+    """The whole plan."""
+    notice: str | None
+    """The workflow's remark on it."""
 
 
 class QuestionView(View):
@@ -312,6 +330,10 @@ class WorkflowView(View):
     description: str
     examples: list[str]
     inputs: Json
+    input_names: list[str] = []
+    """The inputs that have a default or that its templates read. For an end user, those that they may set."""
+    on_busy: str = "reject"
+    """What a message does while a turn is unfinished, unless it says so itself."""
     threads: str
     agents: list[str]
     routes: list[RouteView]

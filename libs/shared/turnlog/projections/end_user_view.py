@@ -107,7 +107,8 @@ class EndUserView:
         providers = {name: model for name, model in view.providers.items() if name in users.providers}
         return _only(
             view,
-            "name description examples threads agents version ready",
+            "name description examples threads agents version ready on_busy",
+            input_names=list(users.inputs),
             inputs={name: value for name, value in view.inputs.items() if name in users.inputs or self.sees("inputs")},
             routes=[
                 _only(route, "name agents produces", when="") for route in view.routes if route.name in users.routes
@@ -121,7 +122,7 @@ class EndUserView:
         return _only(
             view,
             "id title workflow user status session_id version has_earlier_history latest_plan created_at last_activity "
-            "forked_from",
+            "forked_from is_fork",
             history=[shown for message in view.history if (shown := self.history_message(message))],
             active_turn=view.active_turn and self._unfinished(view.active_turn),
             queued_turns=[self._unfinished(queued) for queued in view.queued_turns],
@@ -139,6 +140,9 @@ class EndUserView:
     def history_message(self, message: v.HistoryMessage) -> v.HistoryMessage | None:
         is_instruction = message.role == "user" and message.source not in PEOPLE
         return None if is_instruction else _only(message, "role content attachments turn_id produces source")
+
+    def plan_version(self, version: v.PlanVersion) -> v.PlanVersion:
+        return _only(version, "turn_id source", message=version.message if version.source in PEOPLE else "")
 
     def approval(self, view: v.ApprovalView) -> v.ApprovalView:
         is_theirs, they_decided = view.by == "anyone", bool(view.decided_by and view.decided_by.user)

@@ -39,11 +39,11 @@ def size_of(message: HistoryMessage) -> int:
 class RecentHistory:
     """The whole turns that a conversation's view shows. Offer them newest first, until one is refused."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_earlier: bool = False) -> None:
         self.messages: list[HistoryMessage] = []
         """Oldest first."""
         self.exchanges: list[Exchange] = []
-        self.has_earlier = False
+        self.has_earlier = has_earlier
         self._room = PageRoom(RECENT_TURNS)
 
     def offer(self, exchange: Exchange) -> bool:

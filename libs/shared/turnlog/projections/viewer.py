@@ -62,6 +62,9 @@ class Viewer:
     def history_message(self, message: v.HistoryMessage) -> v.HistoryMessage | None:
         return self.limits.history_message(message) if self.limits else message
 
+    def plan_version(self, version: v.PlanVersion) -> v.PlanVersion:
+        return self.limits.plan_version(version) if self.limits else version
+
     def _addressed(self, approval: v.ApprovalView) -> v.ApprovalView:
         may_decide = approval.by == "anyone" or not self.acts_as_user
         return approval.model_copy(update={"user": self.conversations_user, "may_decide": may_decide})

@@ -18,6 +18,7 @@ from turnlog.domain.usage import Usage
 from turnlog.domain.waits import ApprovalWait, QuestionWait
 from turnlog.projections.history import RecentHistory
 from turnlog.workflow.definition import Definition
+from turnlog.workflow.input_names import input_names
 from turnlog.workflow.steps import agents_in
 
 
@@ -217,6 +218,7 @@ def conversation(state: Conversation, recent: RecentHistory, plan: str | None) -
         workflow=state.workflow,
         user=state.user,
         status=status(state),
+        is_fork=state.forked_from is not None,
         session_id=state.session_id,
         version=state.version,
         history=recent.messages,
@@ -242,6 +244,8 @@ def workflow(definition: Definition, providers: dict[str, str | None], default_p
         description=definition.description,
         examples=definition.examples,
         inputs=definition.inputs,
+        input_names=input_names(definition),
+        on_busy=definition.on_busy,
         threads=definition.threads,
         agents=list(definition.agents),
         routes=routes,

@@ -13,13 +13,15 @@ from turnlog.domain.turn_events import fold_turns
 from turnlog.domain.turns import Turn
 from turnlog.engine.api_commands import creation, fork_point, key_reused
 from turnlog.engine.commands import Create, Rename
+from turnlog.projections.history import RecentHistory
 from turnlog.requests import ConversationFilters, NewConversation, Steering
 from turnlog.store.queries.history import history_page, latest_plan, recent_history
 from turnlog.store.queries.lists import list_conversations
 from turnlog.store.queries.log_pages import events_page
+from turnlog.store.queries.plans import plan_versions
 from turnlog.store.read import load_at, load_within, read_records, turn_records, turn_span
 from turnlog.store.whole_logs import delete_logs, fork_log
-from turnlog.views import ConversationSummary, ConversationView, HistoryMessage
+from turnlog.views import ConversationSummary, ConversationView, HistoryMessage, PlanVersion
 from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.conversations.offered import OfferedWorkflows
 from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId, Version, page_of
@@ -34,10 +36,13 @@ class Conversations:
     async def _load(self, conversation_id: str) -> Conversation:
         return await load_within(self._scope, self._database, conversation_id)
 
-    async def _view(self, state: Conversation) -> ConversationView:
+    async def _view(self, state: Conversation, brief: bool = False) -> ConversationView:
+        viewer = self._workflows.viewer_of(state)
+        if brief:
+            return viewer.conversation(state, RecentHistory(has_earlier=state.completed_turns > 0), None)
         recent = await recent_history(self._database, state)
         plan = recent.plan or await latest_plan(self._database, state)
-        return self._workflows.viewer_of(state).conversation(state, recent, plan)
+        return viewer.conversation(state, recent, plan)
 
     async def create(self, new: NewConversation) -> ConversationView:
         self._workflows.definition(new.workflow)
@@ -57,14 +62,14 @@ class Conversations:
         )
         return wanted.page(rows, lambda row: (row["last_activity"], row["id"]), lambda row: ConversationSummary(**row))
 
-    async def read(self, conversation_id: str, version: int | None) -> ConversationView:
+    async def read(self, conversation_id: str, version: int | None, brief: bool = False) -> ConversationView:
         state = await self._load(conversation_id)
         if version is None or version == state.version:
-            return await self._view(state)
+            return await self._view(state, brief)
         earlier = await load_at(self._database, conversation_id, version) if version < state.version else None
         if earlier is None:
             raise no_version(version, state.version)
-        return await self._view(earlier)
+        return await self._view(earlier, brief)
 
     async def history(self, conversation_id: str, wanted: PageRequest, backwards: bool) -> Page[HistoryMessage]:
         state = await self._load(conversation_id)
@@ -73,6 +78,15 @@ class Conversations:
         placed, more = await history_page(self._database, state, wanted.limit, after, backwards)
         page = page_of(placed, more, lambda each: each.place, lambda each: viewer.history_message(each.message))
         return Page([message for message in page.items if message], page.next_cursor)
+
+    async def plans(self, conversation_id: str, wanted: PageRequest) -> Page[PlanVersion]:
+        state = await self._load(conversation_id)
+        viewer = self._workflows.viewer_of(state)
+        placed = await plan_versions(self._database, state, wanted.rows_to_read, wanted.after(Version))
+        more = len(placed) > wanted.limit
+        return page_of(
+            placed[: wanted.limit], more, lambda each: each.place, lambda each: viewer.plan_version(each.plan)
+        )
 
     async def events(self, conversation_id: str, after: int, limit: int) -> tuple[list[Json], bool]:
         """A page of them, and whether there are more."""

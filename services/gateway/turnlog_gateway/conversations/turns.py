@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import asyncpg
 
 from turnlog.domain.conversations import Conversation
-from turnlog.domain.errors import no_turn
+from turnlog.domain.errors import NotFound, no_turn
 from turnlog.domain.events import Record
 from turnlog.domain.turn_events import fold_turns
 from turnlog.domain.turns import Turn
@@ -19,7 +19,7 @@ from turnlog.store.queries.later_facts import with_later_facts
 from turnlog.store.queries.lists import list_approvals
 from turnlog.store.queries.log_pages import turns_page
 from turnlog.store.read import any_turn_records, load_within
-from turnlog.views import ApprovalView, TurnView
+from turnlog.views import ApprovalView, PlanView, TurnView
 from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.conversations.offered import OfferedWorkflows
 from turnlog_gateway.conversations.pages import Page, PageRequest, TimeAndId, Version, page_of
@@ -53,6 +53,12 @@ class Turns:
     async def read(self, conversation_id: str, turn_id: str) -> TurnView:
         state, viewer = await self._load(conversation_id)
         return _view(viewer, await self._turn(state, turn_id))
+
+    async def plan(self, conversation_id: str, turn_id: str) -> PlanView:
+        turn = await self.read(conversation_id, turn_id)
+        if turn.plan is None:
+            raise NotFound("plan.not_found", f"Turn {turn_id} has committed no plan.")
+        return PlanView(text=turn.plan, notice=turn.notice)
 
     async def read_at(self, conversation_id: str, turn_id: str, version: int) -> TurnView | None:
         """The turn as it was then. None if the version is not one of its own."""

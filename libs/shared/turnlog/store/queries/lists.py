@@ -19,6 +19,7 @@ async def list_conversations(
 ) -> list[asyncpg.Record]:
     c = conversations.c
     query = select(c.id, c.title, c.workflow, c.end_user.label("user"), c.status, c.last_activity)
+    query = query.add_columns((c.own_from > 1).label("is_fork"))
     query = query.where(scope.condition(), ~c.one_shot)
     equal = {c.workflow: filters.workflow, c.session_id: filters.session_id, c.end_user: filters.user}
     query = query.where(*(column == value for column, value in equal.items() if value is not None))

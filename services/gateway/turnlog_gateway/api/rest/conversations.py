@@ -7,7 +7,14 @@ from fastapi import APIRouter, Query, Request, Response
 
 from turnlog.domain.events import LAST_VERSION
 from turnlog.requests import ConversationFilters, NewConversation, NewFork, NewTitle
-from turnlog.views import ConversationStatus, ConversationSummary, ConversationView, EventView, HistoryMessage
+from turnlog.views import (
+    ConversationStatus,
+    ConversationSummary,
+    ConversationView,
+    EventView,
+    HistoryMessage,
+    PlanVersion,
+)
 from turnlog_gateway.http.dependencies import CallersService
 from turnlog_gateway.http.paging import Paged
 
@@ -36,10 +43,13 @@ async def get_conversations(
 
 @router.get("/{id}")
 async def get_conversation(
-    service: CallersService, id: str, version: Annotated[int | None, Query(ge=1, le=LAST_VERSION)] = None
+    service: CallersService,
+    id: str,
+    version: Annotated[int | None, Query(ge=1, le=LAST_VERSION)] = None,
+    brief: Annotated[bool, Query(description="Leave out `history` and `latestPlan`.")] = False,
 ) -> ConversationView:
     """With `version`, as it was then."""
-    return await service.conversations.read(id, version)
+    return await service.conversations.read(id, version, brief)
 
 
 @router.get("/{id}/history")
@@ -48,6 +58,12 @@ async def get_history(
 ) -> list[HistoryMessage]:
     """The messages and answers of all completed turns. The conversation itself shows only the newest."""
     return paging.answer(await service.conversations.history(id, paging.wanted, backwards=order == "desc"))
+
+
+@router.get("/{id}/plans")
+async def get_plans(service: CallersService, id: str, paging: Paged) -> list[PlanVersion]:
+    """The versions of the plan, oldest first and without their texts. Those of replaced turns are left out."""
+    return paging.answer(await service.conversations.plans(id, paging.wanted))
 
 
 @router.patch("/{id}")

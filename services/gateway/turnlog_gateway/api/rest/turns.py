@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
+from turnlog.projections.brief import BRIEF_CHARS, brief_turn
 from turnlog.requests import Decision, Feedback, NewMessage
-from turnlog.views import ApprovalView, TurnView
+from turnlog.views import ApprovalView, PlanView, TurnView
 from turnlog_gateway.api.rest.sse import STREAMS, stream, turn_path
 from turnlog_gateway.http.dependencies import CallersService
 from turnlog_gateway.http.paging import Paged
@@ -16,6 +17,7 @@ TurnId = Annotated[str, Path(alias="turnId")]
 ACCEPTED: dict[int | str, dict[str, Any]] = {
     202: {"model": TurnView, "description": "With `Prefer: respond-async` or `delay`: the turn, and `Location`."}
 }
+_BRIEF = f"Leave out steps' outputs and tools' arguments, and cut plans and tools' results to {BRIEF_CHARS} characters."
 
 
 async def answer(follower: TurnFollower, request: Request, response: Response) -> TurnView:
@@ -44,14 +46,25 @@ async def send_message(
 
 @router.get("/conversations/{id}/turns")
 async def get_turns(
-    service: CallersService, id: str, paging: Paged, order: Literal["asc", "desc"] = "asc"
+    service: CallersService,
+    id: str,
+    paging: Paged,
+    order: Literal["asc", "desc"] = "asc",
+    brief: Annotated[bool, Query(description=_BRIEF)] = False,
 ) -> list[TurnView]:
-    return paging.answer(await service.turns.page(id, paging.wanted, backwards=order == "desc"))
+    turns = paging.answer(await service.turns.page(id, paging.wanted, backwards=order == "desc"))
+    return [brief_turn(turn) for turn in turns] if brief else turns
 
 
 @router.get("/conversations/{id}/turns/{turnId}")
 async def get_turn(service: CallersService, id: str, turn_id: TurnId) -> TurnView:
     return await service.turns.read(id, turn_id)
+
+
+@router.get("/conversations/{id}/turns/{turnId}/plan")
+async def get_plan(service: CallersService, id: str, turn_id: TurnId) -> PlanView:
+    """The plan that the turn wrote, without the rest of the turn."""
+    return await service.turns.plan(id, turn_id)
 
 
 @router.get("/conversations/{id}/turns/{turnId}/stream", **STREAMS)
