@@ -1,4 +1,4 @@
-"""One stack for all of these tests. Each test is a new owner, in a browser profile of its own."""
+"""One stack for all of these tests. Each test is a new owner, in a browser profile that holds nothing else."""
 
 import shutil
 import uuid
@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.identity_provider import ISSUER, Provider, published
+from tests.support.identity_provider import ISSUER, Provider, published, token
 from tests.support.stack import Stack
 from tests.system.web.loopback import DrippingModel, serving
-from tests.system.web.tab import Tab
+from tests.system.web.profile import Profiles
 from tests.system.web.workflows import WORKFLOWS
 from turnlog.store.keys import create_key
 
@@ -45,9 +45,9 @@ def stack(tmp_path_factory, drip, identity_provider):
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(stack):
-    """For one module only: while Playwright runs, no other event loop can run in this thread."""
+    """While Playwright runs, no other event loop can run in this thread."""
     chromium = shutil.which("chromium")
     assert chromium, "These tests need chromium on PATH."
     with sync_playwright() as playwright:
@@ -80,26 +80,29 @@ def api(stack, model, key):
     return stack.client(key=key)
 
 
+@pytest.fixture(scope="package")
+def profiles(browser, stack):
+    return Profiles(browser, stack.gateway.url)
+
+
 @pytest.fixture
-def visit(browser, stack, model, key):
-    """Opens a tab on a conversation or a path. A script error or a breach of the page's policy fails the test."""
-    contexts, errors = [], []
+def visit(profiles, model, key):
+    """Opens a tab on a conversation or a path, each in another profile.
+
+    A script error or a breach of the page's policy fails the test.
+    """
 
     def open_tab(place="/", key=key, **options):
-        saved = [{"name": "turnlog.key", "value": key}] if key else []
-        state = {"cookies": [], "origins": [{"origin": stack.gateway.url, "localStorage": saved}]} if saved else None
-        options = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce", **options}
-        contexts.append(browser.new_context(base_url=stack.gateway.url, storage_state=state, **options))
-        contexts[-1].on("weberror", lambda raised: errors.append(raised.error.stack))
-        contexts[-1].on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        page = contexts[-1].new_page()
-        page.goto(place if isinstance(place, str) else f"/c/{place.id}")
-        return Tab(page)
+        return profiles.take(options).open_tab(place if isinstance(place, str) else f"/c/{place.id}", key)
 
     yield open_tab
-    for context in contexts:
-        context.close()
-    assert errors == []
+    assert profiles.give_back() == []
+
+
+@pytest.fixture
+def jwt():
+    """A new end user's."""
+    return token(sub=uuid.uuid4().hex)
 
 
 @pytest.fixture

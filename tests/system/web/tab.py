@@ -8,9 +8,10 @@ _WATCH = """element => {
     new MutationObserver(() => redraws.push(performance.now())).observe(element, changes);
 }"""
 _UNFOLD = """async element => {
-    for (let details; (details = element.querySelector("details:not([open])")); ) {
-        details.firstChild.click();
-        await new Promise(toggled => details.addEventListener("toggle", toggled));
+    while (element.querySelector("details:not([open]), .loading")) {
+        for (const closed of element.querySelectorAll("details:not([open]) > summary")) closed.click();
+        await new Promise(requestAnimationFrame);
+        await new Promise(requestAnimationFrame);
     }
 }"""
 
@@ -37,6 +38,10 @@ class Tab:
         self.page.get_by_label("Remember it").set_checked(remember)
         with self.page.expect_navigation():
             self.key_field.press("Enter")
+
+    def skip(self, seconds):
+        """Moves the page's clock on. It needs `visit(clock=True)`."""
+        self.page.clock.fast_forward(seconds * 1000)
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

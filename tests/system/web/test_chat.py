@@ -48,15 +48,15 @@ def test_a_rebudget_dims_the_skipped_agent_and_keeps_the_earlier_version(visit, 
 
     tab.expect_dots(finder="skipped", pricer="completed", writer="completed")
     expect(tab.plan).to_contain_text("costs 90")
-    tab.button("Copy the plan").click()
+    tab.button("Copy the document").click()
     expect(tab.page.get_by_role("status")).to_have_text("Copied.")
     assert tab.page.evaluate("navigator.clipboard.readText()") == cheaper
     with tab.page.expect_download() as download:
-        tab.button("Download the plan").click()
+        tab.button("Download the document").click()
     assert (download.value.suggested_filename, download.value.path().read_text()) == ("plan-rome-v2.md", cheaper)
     tab.button("Changes").click()
     expect(tab.page.locator("del, ins")).to_have_text(["200", "90"])
-    tab.page.get_by_label("Plan version").select_option(label="Version 1 · Plan Rome")
+    tab.page.get_by_label("Version", exact=True).select_option(label="Version 1 · Plan Rome")
     expect(tab.plan).to_have_text(OLD_PLAN)
     expect(tab.plan).to_be_visible()
 

@@ -1,18 +1,10 @@
 """The app with an end user's JWT, and the owner in their conversation."""
 
-import uuid
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import Conversation, ok
-from tests.support.identity_provider import token
 from tests.support.model import Tools
-
-
-@pytest.fixture
-def jwt():
-    return token(sub=uuid.uuid4().hex)
 
 
 def test_an_end_user_is_offered_only_what_they_can_use(visit, model, jwt):
@@ -25,7 +17,7 @@ def test_an_end_user_is_offered_only_what_they_can_use(visit, model, jwt):
 
     tab.say("Plan Rome", "running")
 
-    expect(tab.page.get_by_text("The plan will appear here")).to_be_visible()
+    expect(tab.page.get_by_text("The document will appear here")).to_be_visible()
     held.release()
     tab.expect_turn("Plan Rome")
     expect(tab.plan).to_have_text("Rome")

@@ -1,5 +1,8 @@
 """POST /api/markdown and /api/diff."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.api import ok
@@ -14,7 +17,12 @@ def test_the_documented_examples_give_the_documented_answers(stack, tmp_path):
     assert printed == answers.code.replace("\n", "")
 
 
-async def test_work_that_outlasts_the_deadline_is_refused_and_the_next_is_served(monkeypatch):
+def test_work_that_outlasts_the_deadline_is_refused_and_the_next_is_served(monkeypatch):
+    with ThreadPoolExecutor(1) as other_thread:  # Playwright has this thread's event loop.
+        other_thread.submit(asyncio.run, outlast_the_deadline(monkeypatch)).result()
+
+
+async def outlast_the_deadline(monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(TooLarge) as refusal:
         await routes.render_markdown(routes.MarkdownTexts(texts=[]))  # Starts the child process.
         patch.setattr(routes, "DEADLINE_SECONDS", 0.01)

@@ -27,10 +27,12 @@ async function toHtml(text) {
   return (await batch.answer).html[index];
 }
 
+export const unformatted = (text) => [h("p", { class: "plain" }, text)];
+
 /** A text that the gateway refuses, for its size, is shown as it is. */
 export async function render(text) {
   const html = await toHtml(text).catch(() => null);
-  if (html === null) return [h("p", { class: "plain" }, text)];
+  if (html === null) return unformatted(text);
   const template = h("template");
   template.innerHTML = sanitised?.createHTML(html) ?? html;
   for (const table of template.content.querySelectorAll("table")) {

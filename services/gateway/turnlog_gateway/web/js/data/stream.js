@@ -1,11 +1,11 @@
 // A turn's events, each once and in order, across reconnects. EventSource cannot send a key.
 
-import { ApiError, request } from "./api.js";
+import { chunksOf, request } from "./api.js";
 import { parseJson } from "./json.js";
 import { sleep } from "./timing.js";
 
 // The gateway writes a comment after 15 idle seconds.
-const SILENCE_MS = 40_000;
+const SILENCE_MS = 20_000;
 const RECONNECT_MS = 250;
 
 function fieldsOf(frame) {
@@ -13,45 +13,42 @@ function fieldsOf(frame) {
   return Object.fromEntries(pairs.filter(Boolean));
 }
 
-/** Ends quietly when the connection does. A frame that was cut short is dropped, and comes again. */
-async function* frames(path, lastId, signal) {
-  const connection = new AbortController();
-  const hangUp = () => connection.abort();
+/** Lists of frames, until the connection ends. A frame that was cut short is dropped, and comes again. */
+async function* framesOf(response, deadline) {
+  const decoder = new TextDecoder();
+  let rest = "";
+  deadline.extend(SILENCE_MS);
   // Browsers allow six connections to a host, so tabs in the background must not hold one each.
-  document.addEventListener("visibilitychange", hangUp, { signal: connection.signal });
-  signal.addEventListener("abort", hangUp, { signal: connection.signal });
-  let silence;
+  document.addEventListener("visibilitychange", () => deadline.end(), { signal: deadline.signal });
   try {
-    const options = { headers: lastId && { "Last-Event-ID": lastId }, signal: connection.signal };
-    const body = await request(path, options, (response) => response.body);
-    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = ""; ; ) {
-      clearTimeout(silence);
-      silence = setTimeout(hangUp, SILENCE_MS);
-      const { value, done } = await reader.read();
-      if (done) return;
-      const whole = (rest + value).split("\n\n");
+    for await (const chunk of chunksOf(response, deadline)) {
+      const whole = (rest + decoder.decode(chunk, { stream: true })).split("\n\n");
       rest = whole.pop();
-      yield* whole.map(fieldsOf);
+      yield whole.map(fieldsOf).filter(({ event }) => event);
     }
-  } catch (error) {
-    if (error instanceof ApiError) throw error;
+  } catch {
+    // However the connection broke, the caller resumes.
   } finally {
-    clearTimeout(silence);
-    hangUp();
+    deadline.end();
   }
 }
 
-/** Yields [name, data] up to, and without, `complete`. */
+/** Yields lists of {name, data}. The last list ends with `complete`. */
 export async function* turnEvents(turnPath, signal) {
-  for (let lastId; ; await sleep(RECONNECT_MS)) {
+  let lastId;
+  let wasLost = false;
+  for (; ; await sleep(RECONNECT_MS)) {
     signal.throwIfAborted();
     if (document.hidden) continue;
-    for await (const { id, event, data } of frames(`${turnPath}/stream`, lastId, signal)) {
-      if (event === "complete") return;
-      if (!event) continue;
-      lastId = id;
-      yield [event, parseJson(data)];
+    const options = { headers: lastId && { "Last-Event-ID": lastId }, signal, wasLost };
+    const [response, deadline] = await request(`${turnPath}/stream`, options, (...opened) => opened);
+    for await (const frames of framesOf(response, deadline)) {
+      signal.throwIfAborted();
+      if (!frames.length) continue;
+      lastId = frames.at(-1).id;
+      yield frames.map(({ event, data }) => ({ name: event, data: parseJson(data) }));
+      if (frames.at(-1).event === "complete") return;
     }
+    wasLost = deadline.passed;
   }
 }

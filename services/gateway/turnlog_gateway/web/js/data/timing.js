@@ -20,3 +20,33 @@ export function paced(ms, work) {
     }
   };
 }
+
+/** Its signal aborts when `outer` does, or when `ms` pass without a call to `extend`. */
+export class Deadline {
+  #controller = new AbortController();
+  #ms;
+  #timer;
+  signal = this.#controller.signal;
+  passed = false;
+
+  constructor(ms, outer) {
+    this.#ms = ms;
+    this.extend();
+    if (outer?.aborted) this.end();
+    outer?.addEventListener("abort", () => this.end(), { signal: this.signal });
+  }
+
+  extend(ms = this.#ms) {
+    this.#ms = ms;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.passed = true;
+      this.end();
+    }, ms);
+  }
+
+  end() {
+    clearTimeout(this.#timer);
+    this.#controller.abort();
+  }
+}

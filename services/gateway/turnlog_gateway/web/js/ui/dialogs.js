@@ -1,48 +1,70 @@
-import { h } from "./dom.js";
+import { drawNow, update } from "../state/store.js";
+import { html, useLayoutEffect, useRef } from "./html.js";
 
-/** Shows a modal dialog, and resolves to its return value once it closes. */
-export function showDialog(attributes, ...content) {
-  const dialog = document.body.appendChild(h("dialog", attributes, content));
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue);
-    };
-  });
+/** A modal dialog, open for as long as it is drawn. The browser gives the focus back when it closes. */
+export function Dialog({ children, ...attributes }) {
+  const dialog = useRef();
+  useLayoutEffect(() => {
+    dialog.current.showModal();
+    dialog.current.querySelector("input")?.select();
+  }, []);
+  return html`<dialog ref=${dialog} ...${attributes}>${children}</dialog>`;
 }
 
 export const closeDialog = (event) => event.target.closest("dialog").close();
 
-async function ask(title, content, { action, tone = "primary", optional = true }) {
-  const cancel = optional && h("button", { type: "button", class: "button", onclick: closeDialog }, "Cancel");
-  const buttons = h("div", { class: "row" }, cancel, h("button", { class: `button ${tone}`, value: "yes" }, action));
-  const form = h("form", { method: "dialog" }, h("h2", {}, title), content, buttons);
-  return (await showDialog({ class: "question", "aria-label": title }, form)) === "yes";
+/** Resolves to the form's fields, or to null if the user cancels. */
+function ask(title, content, { action, tone = "primary", optional = true }) {
+  return new Promise((resolve) => {
+    const onClose = ({ target }) => {
+      const fields = Object.fromEntries(new FormData(target.querySelector("form")));
+      update({ dialog: null });
+      drawNow();
+      resolve(target.returnValue === "yes" ? fields : null);
+    };
+    const dialog = () => html`
+      <${Dialog} class="question" aria-label=${title} onClose=${onClose}>
+        <form method="dialog">
+          <h2>${title}</h2>
+          ${content}
+          <div class="row">
+            ${optional && html`<button type="button" class="button" onClick=${closeDialog}>Cancel</button>`}
+            <button class="button ${tone}" value="yes">${action}</button>
+          </div>
+        </form>
+      <//>
+    `;
+    update({ dialog });
+  });
 }
 
 export async function askForTitle(title) {
-  const input = h("input", { value: title, required: true, maxlength: 500, pattern: ".*\\S.*", dir: "auto" });
-  const answer = ask("Rename conversation", h("label", {}, "Title", input), { action: "Rename" });
-  input.select();
-  return (await answer) ? input.value : null;
+  const field = html`
+    <label>
+      Title
+      <input name="title" defaultValue=${title} required maxlength="500" pattern=".*\\S.*" dir="auto" />
+    </label>
+  `;
+  return (await ask("Rename conversation", field, { action: "Rename" }))?.title;
 }
 
 export function confirmDelete(title) {
-  const warning = h("p", {}, h("strong", { dir: "auto" }, title), " will be erased, with all its plans. You cannot undo this.");
+  const warning = html`
+    <p><strong dir="auto">${title}</strong> will be erased, with all its versions. You cannot undo this.</p>
+  `;
   return ask("Delete conversation?", warning, { action: "Delete", tone: "danger" });
 }
 
 export async function askForKey(refusal) {
-  // A header can carry only these characters.
-  const key = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off" });
-  const remember = h("input", { type: "checkbox" });
-  const content = [
-    h("p", {}, "This server needs a key. Its operator makes one with ", h("code", {}, "turnlog keys create OWNER"), "."),
-    refusal && h("p", { class: "callout bad", role: "alert" }, refusal),
-    h("label", {}, "API key", key),
-    h("label", { class: "check" }, remember, "Remember it on this device"),
-  ];
-  while (!(await ask("Welcome to turnlog", content, { action: "Continue", optional: false })));
-  return { key: key.value.trim(), remember: remember.checked };
+  // A header can carry only the pattern's characters.
+  const content = html`
+    <p>This server needs a key. Its operator makes one with <code>turnlog keys create OWNER</code>.</p>
+    ${refusal && html`<p class="callout bad" role="alert">${refusal}</p>`}
+    <label>API key<input name="key" type="password" required pattern="\\s*[!-~]+\\s*" autocomplete="off" /></label>
+    <label class="check"><input name="remember" type="checkbox" />Remember it on this device</label>
+  `;
+  for (;;) {
+    const fields = await ask("Welcome to turnlog", content, { action: "Continue", optional: false });
+    if (fields) return { key: fields.key.trim(), remember: "remember" in fields };
+  }
 }

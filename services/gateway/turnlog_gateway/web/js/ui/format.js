@@ -4,13 +4,22 @@ export function duration(seconds) {
   if (seconds < 1) return `${Math.max(Math.round(seconds * 1000), 0)} ms`;
   if (seconds < 60) return `${seconds.toFixed(1)} s`;
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** Empty where no provider said. */
 export function tokens(usage) {
   return usage?.input == null && usage?.output == null ? "" : counted(usage.input + usage.output, "token");
 }
+
+export function fileSize(bytes) {
+  if (bytes < 1000) return counted(bytes, "byte");
+  return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export const secondsBetween = (start, end) => (new Date(end) - new Date(start)) / 1000;
 
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 

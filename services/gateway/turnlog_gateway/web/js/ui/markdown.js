@@ -1,48 +1,59 @@
-import { blocksOf, render } from "../data/render.js";
+import { blocksOf, render, unformatted } from "../data/render.js";
 import { paced } from "../data/timing.js";
+import { html, useLayoutEffect, useRef } from "./html.js";
 
 const REDRAW_MS = 100;
+const LATE_MS = 1000;
 
-/** Shows Markdown in an element, and redraws it at most every 100 ms. */
-export class MarkdownView {
+/** Keeps an element showing a text, formatted by the gateway. While that is late, the text is shown unformatted. */
+class MarkdownView {
   #element;
   #wanted = { text: "", growing: false };
+  /** What is in the element: {text, nodes}. One that is not formatted has no `text`. */
   #pieces = [];
+  #isLate = false;
 
   constructor(element) {
     this.#element = element;
   }
 
-  /** A growing text is rendered block by block, so a redraw costs only what is new. */
-  show(text, growing = false) {
-    if (text === this.#wanted.text && growing === this.#wanted.growing) return;
-    this.#wanted = { text, growing };
+  show(text, growing, subject) {
+    const before = this.#wanted;
+    const continues = subject === before.subject && text.trimStart().startsWith(before.text.trim());
+    this.#wanted = { text, growing, subject, start: continues ? before.start : Symbol() };
     this.#element.ariaBusy = "true";
+    if (this.#isLate) this.#showUnformatted();
+    else if (!continues) this.#replace(0, []);
     this.#redraw();
   }
 
-  clear() {
-    this.#wanted = { text: "", growing: false };
-    this.#pieces = [];
-    this.#element.replaceChildren();
+  #showUnformatted() {
+    this.#isLate = true;
+    this.#replace(0, [{ nodes: unformatted(this.#wanted.text) }]);
   }
 
+  /** A growing text is rendered block by block, so a redraw costs only what is new. */
   #redraw = paced(REDRAW_MS, async () => {
     const wanted = this.#wanted;
-    const shown = this.#pieces;
     const texts = wanted.growing ? blocksOf(wanted.text) : [wanted.text].filter(Boolean);
     let same = 0;
-    while (same < texts.length && texts[same] === shown[same]?.text) same++;
+    while (same < texts.length && texts[same] === this.#pieces[same]?.text) same++;
+    const kept = this.#pieces.slice(0, same);
+    const late = setTimeout(() => this.#showUnformatted(), LATE_MS);
     const fresh = await Promise.all(texts.slice(same).map(async (text) => ({ text, nodes: await render(text) })));
-    const overtaken = wanted !== this.#wanted && !(wanted.growing && this.#wanted.growing);
-    if (overtaken || shown !== this.#pieces) return;
-    this.#replace(shown.splice(same, Infinity, ...fresh), fresh);
-    this.#element.ariaBusy = String(wanted.growing);
+    clearTimeout(late);
+    // A part of the text must not take the place of all of it, once that is final.
+    const isOvertaken = this.#isLate && wanted.growing && !this.#wanted.growing;
+    if (isOvertaken || wanted.start !== this.#wanted.start) return;
+    if (this.#isLate) this.#replace(0, [...kept, ...fresh]);
+    else this.#replace(same, fresh);
+    this.#isLate = false;
+    this.#element.ariaBusy = String(wanted.growing || wanted !== this.#wanted);
   });
 
   /** Leading nodes that have not changed stay, and with them the reader's place and selection. */
-  #replace(stale, fresh) {
-    const old = stale.flatMap(({ nodes }) => nodes);
+  #replace(from, fresh) {
+    const old = this.#pieces.splice(from, Infinity, ...fresh).flatMap(({ nodes }) => nodes);
     const added = document.createDocumentFragment();
     let kept = 0;
     for (const { nodes } of fresh) {
@@ -54,4 +65,15 @@ export class MarkdownView {
     for (const node of old.slice(kept)) node.remove();
     this.#element.append(added);
   }
+}
+
+/** Untrusted Markdown, `growing` while it is being written. Nothing of one `subject` is shown for the next. */
+export function Markdown({ text, growing = false, subject, class: more = "", ...attributes }) {
+  const element = useRef();
+  const view = useRef();
+  useLayoutEffect(() => {
+    view.current ??= new MarkdownView(element.current);
+    view.current.show(text, growing, subject);
+  }, [text, growing, subject]);
+  return html`<div ref=${element} class="markdown ${more}" dir="auto" ...${attributes} />`;
 }

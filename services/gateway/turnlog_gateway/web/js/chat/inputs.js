@@ -1,0 +1,31 @@
+// Fields for a workflow's inputs. An empty one leaves the input as the conversation or the workflow has it.
+
+import { updateDraft } from "../state/draft.js";
+import { html } from "../ui/html.js";
+
+const hasDefault = (workflow, name) => Object.hasOwn(workflow.inputs, name);
+
+export const needsInputs = (workflow) => workflow.inputNames.some((name) => !hasDefault(workflow, name));
+
+function placeholderOf(workflow, name) {
+  if (!hasDefault(workflow, name)) return "No default";
+  const value = workflow.inputs[name];
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+export function Inputs({ workflow, typed, readOnly }) {
+  const field = (name) => html`
+    <label key=${name}>
+      <span>${name}</span>
+      <input
+        dir="auto"
+        autocomplete="off"
+        placeholder=${placeholderOf(workflow, name)}
+        readOnly=${readOnly}
+        value=${Object.hasOwn(typed, name) ? typed[name] : ""}
+        onInput=${(event) => updateDraft({ inputs: { ...typed, [name]: event.target.value } })}
+      />
+    </label>
+  `;
+  return html`<div id="inputs" role="group" aria-label="Inputs">${workflow.inputNames.map(field)}</div>`;
+}
