@@ -58,6 +58,12 @@ routes:
     steps:
       - parallel: [clarity, evidence, audience]
       - editor
+    notice: |-
+      {% if "NEEDS WORK" in editor[:200] %}
+      The editor's verdict is NEEDS WORK.
+      {% elif "READY" in editor[:200] %}
+      The editor's verdict is READY.
+      {% endif %}
   question:
     when: A question or remark about the text or its review that asks for no change and brings no new text.
     steps: [assistant]

@@ -1,5 +1,7 @@
 """The bundled panel, whose reviewers must run at once."""
 
+import pytest
+
 from tests.support.api import ok
 from tests.system.flows.turns import ran
 
@@ -22,3 +24,9 @@ def test_the_panel_reviews_at_once_and_each_agent_forks_the_turns_thread(api, mo
     assert {agent: thread["parentId"] for agent, thread in threads.items()} == dict.fromkeys(ran(turn), root["id"])
     messages = ok(api.get(f"{path}/{threads['clarity']['id']}"))["messages"]
     assert [message["content"] for message in messages] == ["MY TEXT", "clarity NOTE"]
+
+
+@pytest.mark.parametrize("verdict", ["READY", "NEEDS WORK"])
+def test_the_editors_verdict_is_the_turns_notice(api, model, verdict):
+    model.on("You are the editor ", f"## Verdict: **{verdict}**\n\n{'Because. ' * 30}\n\nThe road NEEDS WORK.")
+    assert api.conversation("panel").say("MY TEXT")["notice"] == f"The editor's verdict is {verdict}."

@@ -1,10 +1,13 @@
 """Small servers that the browser tests start."""
 
 import json
+import select
+import socket
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler
 
 
 class _Quiet(BaseHTTPRequestHandler):
@@ -30,6 +33,26 @@ class DrippingModel(_Quiet):
         for choice in [*({"delta": {"content": piece}} for piece in self.server.pieces), {"finish_reason": "stop"}]:
             self.wfile.write(f"data: {json.dumps({'choices': [{'index': 0, **choice}]})}\n\n".encode())
             time.sleep(0.01)
+
+
+class Wire(BaseRequestHandler):
+    """Relays to the server's `far_port`. While it `is_cut`, a connection that is used falls silent, and stays open."""
+
+    def handle(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.server.far_port)) as far:
+            for end in (self.request, far):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            other_end, is_silent = {self.request: far, far: self.request}, False
+            while True:
+                for end in select.select(other_end, [], [])[0]:
+                    data = end.recv(65536)
+                    is_silent = is_silent or self.server.is_cut
+                    if not data and (end is self.request or not is_silent):
+                        return
+                    if not data:
+                        del other_end[end]
+                    elif not is_silent:
+                        other_end[end].sendall(data)
 
 
 @contextmanager

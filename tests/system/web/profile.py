@@ -14,9 +14,9 @@ _KEEP_ONLY_KEY = """key => {
 class Profile:
     def __init__(self, browser, url, options):
         self.options, self.errors = options, []
-        settings = _USUAL | options
+        settings = {"base_url": url, **_USUAL, **options}
         has_clock = settings.pop("clock", False)
-        self._context = browser.new_context(base_url=url, **settings)
+        self._context = browser.new_context(**settings)
         if has_clock:
             self._context.clock.install()
         self._context.on("weberror", lambda raised: self.errors.append(raised.error.stack))
@@ -30,13 +30,15 @@ class Profile:
 
     def open_tab(self, path, key):
         self._page.evaluate(_KEEP_ONLY_KEY, key)
+        self._tab = Tab(self._page)
         self._page.goto(path)
-        return Tab(self._page)
+        return self._tab
 
     def leave(self):
         """Returns the errors that it had."""
         for page in self._context.pages[1:]:
             page.close()
+        self._tab.stop_listening()
         self._context.set_offline(False)
         self._page.goto(_EMPTY_PAGE)
         self._page.unroute_all(behavior="ignoreErrors")

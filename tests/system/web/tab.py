@@ -1,6 +1,10 @@
 """The web app in a browser tab, as a test uses it."""
 
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
+
+from tests.support.waiting import eventually
 
 _WATCH = """element => {
     window.redraws = [];
@@ -18,11 +22,13 @@ _UNFOLD = """async element => {
 
 class Tab:
     def __init__(self, page):
-        self.page = page
+        self.page, self._listeners = page, []
         self.box = page.get_by_role("textbox", name="Message")
         self.turns = page.locator(".turn")
         self.last = self.turns.last
         self.plan = page.locator("#plan-text")
+        self.versions = page.get_by_label("Version", exact=True)
+        self.queue = page.locator("#queue > li")
         self.notices = page.locator("#notices")
         self.conversations = page.get_by_role("navigation").locator(".conversation a")
         self.key_field = page.get_by_label("API key")
@@ -43,12 +49,16 @@ class Tab:
         """Moves the page's clock on. It needs `visit(clock=True)`."""
         self.page.clock.fast_forward(seconds * 1000)
 
+    def skip_until(self, locator):
+        """Lets deadlines pass for as long as that is not there."""
+        eventually(lambda: locator.count() or self.skip(1))
+
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
     def send(self, message):
         self.box.fill(message)
-        expect(self.button("Send")).to_be_enabled()
+        expect(self.page.locator("#send")).to_be_enabled()
         self.box.press("Enter")
 
     def say(self, message, status="completed"):
@@ -66,6 +76,28 @@ class Tab:
     def unfold(self, within):
         """Opens every <details>, and those that appear inside them."""
         within.evaluate(_UNFOLD)
+
+    def listen(self, event):
+        """The list of the page's events of this name from now on, such as its responses."""
+        heard = []
+        self._listeners.append((event, listener := lambda what: heard.append(what)))
+        self.page.on(event, listener)
+        return heard
+
+    def stop_listening(self):
+        for event, listener in self._listeners:
+            self.page.remove_listener(event, listener)
+
+    @contextmanager
+    def double_clicking(self, button):
+        """The second click comes after the block, on whatever is then in that place."""
+        button.click()
+        yield
+        self.page.mouse.down(click_count=2)
+        self.page.mouse.up(click_count=2)
+
+    def come_to_front(self):
+        self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
     def watch(self, locator, attributes=False):
         locator.evaluate(_WATCH.replace("ALSO_ATTRIBUTES", str(attributes).lower()))

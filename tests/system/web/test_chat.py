@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from playwright.sync_api import expect
 
+from tests.support.api import ok
 from tests.support.model import Cut, Tools
 
 OLD_PLAN = "Rome The hotel costs 200 a night."
@@ -56,9 +57,23 @@ def test_a_rebudget_dims_the_skipped_agent_and_keeps_the_earlier_version(visit, 
     assert (download.value.suggested_filename, download.value.path().read_text()) == ("plan-rome-v2.md", cheaper)
     tab.button("Changes").click()
     expect(tab.page.locator("del, ins")).to_have_text(["200", "90"])
-    tab.page.get_by_label("Version", exact=True).select_option(label="Version 1 · Plan Rome")
+    tab.versions.select_option(label="Version 1 · Plan Rome")
     expect(tab.plan).to_have_text(OLD_PLAN)
     expect(tab.plan).to_be_visible()
+
+
+def test_changes_are_the_words_that_changed_even_after_a_new_paragraph(visit, api, model):
+    days = [f"On day {day} walk to sight{day}, then eat at inn{day} for PRICE euros." for day in range(6)]
+    model.on("writer", "\n\n".join(days).replace("PRICE", "20"), "\n\n".join(["Pack.", *days]).replace("PRICE", "30"))
+    trip = api.conversation("trip")
+    for message in ("Rome", "Dearer"):
+        trip.say(message)
+    tab = visit(trip)
+
+    tab.button("Changes").click()
+
+    expect(tab.page.locator("del")).to_have_text(["20"] * 6)
+    expect(tab.page.locator("ins")).to_have_text(["Pack.", *["30"] * 6])
 
 
 def test_a_question_leaves_the_plan_alone(visit, trip, model):
@@ -76,22 +91,24 @@ def test_a_question_leaves_the_plan_alone(visit, trip, model):
     assert tab.redraws() == []
 
 
-def test_stop_puts_the_old_plan_back_and_returns_the_message(visit, trip, model):
+def test_double_clicks_send_once_and_stop_once_which_puts_the_old_plan_and_the_message_back(visit, api, trip, model):
     model.hold("writer", "# Paris")
     tab = visit(trip)
-    tab.send("Paris instead")
-    expect(tab.plan).to_have_text("Paris")
+    tab.box.fill("Paris instead")
+
+    with tab.double_clicking(tab.button("Send")):
+        expect(tab.plan).to_have_text("Paris")
     expect(tab.box).to_be_empty()
+    with tab.double_clicking(tab.button("Stop")):
+        tab.expect_turn("Paris instead", "cancelled")
 
-    tab.button("Stop").click()
-
-    tab.expect_turn("Paris instead", "cancelled")
     tab.expect_dots(writer="cancelled")
     expect(tab.plan).to_have_text(OLD_PLAN)
     expect(tab.box).to_have_value("Paris instead")
-    tab.box.press("Enter")
-    expect(tab.turns).to_have_count(3)
+    with tab.double_clicking(tab.button("Try again")):
+        expect(tab.turns).to_have_count(3)
     tab.expect_turn("Paris instead")
+    assert [turn["status"] for turn in ok(api.get(f"{trip.path}/turns"))] == ["completed", "cancelled", "completed"]
 
 
 def test_a_failed_turn_says_why_and_keeps_what_the_user_typed_meanwhile(visit, trip, model):
@@ -133,24 +150,27 @@ def test_approvals_show_the_exact_call_and_can_be_refused_or_given(visit, api, m
     assert str(shop.log()).count(f"Refunded {order}") == 1
 
 
-def test_a_second_tab_gets_409_and_follows_the_running_turn(visit, trip, model):
+def test_a_tab_that_missed_a_running_turn_is_told_keeps_the_text_and_follows_that_turn(visit, trip, model):
+    model.on("writer", Cut("# Par", "length"))
+    trip.say("Paris")
     held = model.hold("writer", "Day 1.", " Day 2.")
-    first, second = visit(trip), visit(trip)
-    expect(second.turns).to_have_count(1)
-    first.say("Longer", "running")
+    tab = visit(trip)
+    tab.expect_turn("Paris", "failed")
+    tab.box.fill("Shorter")
+    # The tab would otherwise learn of the turn by itself, in time.
+    tab.page.route("**/messages", lambda route: (trip.start("Longer"), route.continue_()), times=1)
 
-    with second.page.expect_response("**/messages") as refusal:
-        second.send("Shorter")
+    tab.box.press("Enter")
 
-    assert refusal.value.status == 409
-    expect(second.notices).to_contain_text("Another turn is already running")
-    expect(second.plan).to_have_text("Day 1.")
+    expect(tab.notices).to_contain_text("Another turn is already running")
+    expect(tab.plan).to_have_text("Day 1.")
+    expect(tab.box).to_have_value("Shorter")
+    tab.button("Try again").click()
+    expect(tab.queue).to_contain_text("Paris")
     held.release()
-    for tab in (first, second):
-        tab.expect_turn("Longer")
-        expect(tab.plan).to_have_text("Day 1. Day 2.")
-    expect(second.box).to_have_value("Shorter")
-    expect(second.notices).to_be_empty()
+    expect(tab.page.locator(".said")).to_have_text(["Plan Rome", "Paris", "Longer", "Paris"])
+    expect(tab.box).to_have_value("Shorter")
+    expect(tab.notices).to_be_empty()
 
 
 def test_turns_from_elsewhere_appear_in_order_before_the_next_one(visit, trip):

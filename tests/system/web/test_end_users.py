@@ -11,8 +11,7 @@ def test_an_end_user_is_offered_only_what_they_can_use(visit, model, jwt):
     model.on("finder", Tools(("look_up", {"place": "Rome"})), "Sunny.")
     held = model.hold("writer", "", "# Rome")
     tab = visit(key=jwt)
-    refusals = []
-    tab.page.on("response", lambda response: response.status >= 400 and refusals.append(response.url))
+    responses = tab.listen("response")
     tab.page.locator(".choice", has_text="trip").click()
 
     tab.say("Plan Rome", "running")
@@ -28,7 +27,7 @@ def test_an_end_user_is_offered_only_what_they_can_use(visit, model, jwt):
     expect(tab.page.get_by_label("Provider")).to_be_hidden()
     tab.button("Fork").click()
     expect(tab.conversations).to_have_count(2)
-    assert refusals == []
+    assert [response.url for response in responses if response.status >= 400] == []
 
 
 def test_an_end_user_waits_for_staff_and_then_reads_what_was_held(visit, stack, model, jwt):

@@ -24,6 +24,10 @@ def test_conversations_are_searched_renamed_and_deleted_from_the_keyboard(visit,
 
     tab.conversations.press("Tab")
     keyboard.press("Enter")
+    keyboard.press("Escape")
+    expect(tab.conversations).to_be_focused()
+    keyboard.press("Tab")
+    keyboard.press("Enter")
     keyboard.type("Oslo in May\n")
     expect(tab.page).to_have_title("Oslo in May · turnlog")
     assert oslo.read()["title"] == "Oslo in May"
@@ -36,7 +40,7 @@ def test_conversations_are_searched_renamed_and_deleted_from_the_keyboard(visit,
     expect(tab.page.get_by_text("No such conversation")).to_be_visible()
 
 
-def test_a_fork_starts_from_its_turn_and_back_returns_with_the_unsent_text(visit, trip):
+def test_a_fork_is_marked_and_linked_and_back_returns_with_the_unsent_text(visit, trip):
     trip.say("Later")
     tab = visit(trip)
     expect(tab.turns).to_have_count(2)
@@ -46,8 +50,10 @@ def test_a_fork_starts_from_its_turn_and_back_returns_with_the_unsent_text(visit
 
     expect(tab.page.locator(".said")).to_have_text(["Plan Rome"])
     expect(tab.plan).to_contain_text("costs 200")
-    expect(tab.conversations).to_have_count(2)
+    expect(tab.conversations.locator(".mark")).to_have_text(["fork"])
     expect(tab.box).to_be_empty()
+    expect(tab.box).to_be_focused()
+    expect(tab.page.locator(".fork-note a")).to_have_attribute("href", f"/c/{trip.id}")
     tab.page.go_back()
     expect(tab.plan).to_have_text("writer 2")
     expect(tab.box).to_have_value("Unsent")
@@ -66,11 +72,10 @@ def test_the_event_log_and_threads_can_be_read(visit, trip):
     expect(dialog).to_contain_text("The hotel costs 200")
 
 
-def test_long_lists_load_as_they_are_scrolled(visit, api, trip):
+def test_long_lists_load_as_they_are_scrolled_and_stay_current(visit, api, trip):
     for number in range(22):
         trip.say(f"Question {number}", route="clarify")
-    for number in range(101):
-        api.conversation("trip", title=f"Trip {number}")
+    oldest, *_ = [api.conversation("trip", title=f"Trip {number}") for number in range(101)]
     tab = visit(trip)
     expect(tab.turns).to_have_count(20)
     expect(tab.conversations).to_have_count(100)
@@ -83,6 +88,9 @@ def test_long_lists_load_as_they_are_scrolled(visit, api, trip):
     expect(tab.turns).to_have_count(23)
     expect(tab.page.get_by_text("Question 2", exact=True)).to_be_in_viewport()
     expect(tab.conversations).to_have_count(102)
+    api.delete(oldest.path)
+    tab.come_to_front()
+    expect(tab.conversations).to_have_count(101)
 
 
 def test_the_demo_model_and_a_missing_worker_are_pointed_out(visit, api):
@@ -103,17 +111,27 @@ def test_the_demo_model_and_a_missing_worker_are_pointed_out(visit, api):
         expect(tab.page.get_by_label("Provider")).to_be_hidden()
 
 
-def test_a_phone_shows_one_pane_at_a_time_and_keeps_the_chosen_theme(visit, trip):
+def test_a_phone_shows_one_pane_at_a_time_cuts_nothing_off_and_keeps_the_chosen_theme(visit, api, trip):
+    other = api.conversation("trip", title="Oslo")
     tab = visit(trip, viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True, color_scheme="dark")
     expect(tab.last).to_be_in_viewport(ratio=1)
     expect(tab.plan).to_be_hidden()
+    expect(tab.page.get_by_text("adds a line")).to_be_hidden()
+    assert tab.last.locator(".line .name").evaluate_all(
+        "all => all.every(name => name.scrollWidth <= name.clientWidth)"
+    )
 
     tab.last.get_by_role("button", name="Version 1").tap()
     expect(tab.plan).to_be_visible()
     expect(tab.box).to_be_hidden()
+    assert tab.versions.bounding_box()["width"] > 200
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 360
 
     tab.button("Conversations").tap()
+    api.delete(other.path)
+    tab.page.locator(".conversation", has_text="Oslo").get_by_role("button", name="Rename").tap()
+    tab.page.get_by_role("dialog").get_by_role("button", name="Rename").tap()
+    tab.notices.get_by_role("button", name="Dismiss").tap()
     tab.button("Switch between light and dark").tap()
     tab.page.reload()
     expect(tab.page.locator("html")).to_have_css("color-scheme", "light")

@@ -31,6 +31,30 @@ WORKFLOWS = {
         result: assessor
         produces: reply
     """,
+    "desk.yaml": """
+        users: {inputs: [language]}
+        inputs: {language: English}
+        agents:
+          greeter: {instructions: greeter, handoffs: [cashier]}
+          cashier: {instructions: cashier, asks: true, tools: ["tools:read_ledger"]}
+        steps: [greeter]
+        produces: reply
+    """,
+    "survey.yaml": """
+        agents:
+          caller: {instructions: "caller {{ item }}", on_error: skip}
+          chief: {instructions: chief, delegates: [checker]}
+          checker: {instructions: checker}
+        steps: [{each: range(200), do: [caller]}, chief]
+        produces: reply
+    """,
+    "letter.yaml": """
+        inputs: {lines: 3}
+        agents:
+          scribe: {instructions: "scribe to {{ inputs.reader }} in {{ inputs.lines + 1 }} lines"}
+        steps: [scribe]
+        notice: "{{ '**Unapproved**: too short' if scribe | length < 20 }}"
+    """,
     "tools.py": '''
         def look_up(place: str) -> str:
             """Look a place up."""

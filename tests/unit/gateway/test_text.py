@@ -38,3 +38,18 @@ def test_a_diff_holds_both_texts_whole(before, after):
     spans = compare(before, after)
     assert "".join(text for kind, text in spans if kind != "added") == before
     assert "".join(text for kind, text in spans if kind != "removed") == after
+
+
+@pytest.mark.parametrize("paragraphs", [12, 300])
+def test_an_added_paragraph_leaves_only_the_changed_words_of_the_others_struck_out(paragraphs):
+    def text(price):
+        days = range(paragraphs)
+        return [
+            f"On day {day} walk to sight{day} and view{day}, then eat at inn{day} for {price} euros." for day in days
+        ]
+
+    added = "Bring an umbrella."
+    spans = compare("\n\n".join(text(20)), "\n\n".join([added, *text(30)]))
+
+    assert [text for kind, text in spans if kind == "removed"] == ["20 "] * paragraphs
+    assert {text.strip() for kind, text in spans if kind == "added"} == {added, "30"}
