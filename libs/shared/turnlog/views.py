@@ -113,6 +113,8 @@ class QuestionView(View):
     answer: str | None
     answer_version: int | None
     """Of the event that holds the answer."""
+    answer_source: Source | None = None
+    """Who answered: `user`, or `owner` if staff did in their place."""
 
 
 class ActiveTurn(View):

@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 from tests.support.waiting import eventually
 
 _WATCH = """element => {
-    window.redraws = [];
-    const changes = {subtree: true, childList: true, characterData: true, attributes: ALSO_ATTRIBUTES};
-    new MutationObserver(() => redraws.push(performance.now())).observe(element, changes);
+    window.redraws = 0;
+    const changes = {subtree: true, childList: true, characterData: true, attributes: true};
+    new MutationObserver(() => redraws++).observe(element, changes);
 }"""
 _UNFOLD = """async element => {
     while (element.querySelector("details:not([open]), .loading")) {
@@ -99,9 +99,9 @@ class Tab:
     def come_to_front(self):
         self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
-    def watch(self, locator, attributes=False):
-        locator.evaluate(_WATCH.replace("ALSO_ATTRIBUTES", str(attributes).lower()))
+    def watch(self, locator):
+        locator.evaluate(_WATCH)
 
     def redraws(self):
-        """The time of each change to what is watched, in milliseconds."""
+        """How often what is watched has changed."""
         return self.page.evaluate("redraws")

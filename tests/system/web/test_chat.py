@@ -1,7 +1,6 @@
 """Turns, as they look in the browser."""
 
 import re
-from itertools import pairwise
 
 from playwright.sync_api import expect
 
@@ -80,7 +79,7 @@ def test_a_question_leaves_the_plan_alone(visit, trip, model):
     held = model.hold("writer", "It is **200**", " a night.")
     tab = visit(trip)
     expect(tab.plan).to_have_text(OLD_PLAN)
-    tab.watch(tab.page.locator("#plan"), attributes=True)
+    tab.watch(tab.page.locator("#plan"))
 
     tab.say("How much? route=clarify", "running")
     expect(tab.last.locator(".reply")).to_have_text("It is 200")
@@ -88,7 +87,7 @@ def test_a_question_leaves_the_plan_alone(visit, trip, model):
 
     expect(tab.last.locator(".reply")).to_have_text("It is 200 a night.")
     tab.expect_turn("How much? route=clarify")
-    assert tab.redraws() == []
+    assert tab.redraws() == 0
 
 
 def test_double_clicks_send_once_and_stop_once_which_puts_the_old_plan_and_the_message_back(visit, api, trip, model):
@@ -233,15 +232,12 @@ def test_a_message_whose_answer_was_lost_starts_one_turn(visit, trip):
     assert [event["type"] for event in trip.log()].count("turn.accepted") == 2
 
 
-def test_the_chosen_provider_writes_and_the_plan_is_redrawn_at_most_every_100_ms(visit, api, drip):
+def test_the_chosen_provider_writes_and_a_plan_that_comes_in_small_pieces_keeps_its_blocks(visit, api, drip):
     drip.pieces = ["```\na\n", "\nb\n```\n\n", *(f"word{number} " for number in range(50))]
     tab = visit(api.conversation("trip"))
     tab.page.get_by_label("Provider").select_option("drip")
-    tab.watch(tab.plan)
 
     tab.say("Go")
 
     expect(tab.plan).to_have_attribute("aria-busy", "false")
     expect(tab.plan.locator("> *")).to_have_text(["a b", "".join(drip.pieces[2:])])
-    # Browsers blur their clock by a millisecond.
-    assert all(later - earlier >= 99 for earlier, later in pairwise(tab.redraws()))

@@ -34,10 +34,12 @@ def test_a_customer_is_handed_over_and_answers_a_question_that_staff_only_answer
     for tab in (customer, staff):
         expect(tab.page.locator(".reply")).to_have_text(["Paid.", "Noted."])
         expect(tab.page.locator(".answered")).to_have_text(["Number 7", "By card"])
+        expect(tab.page.locator(".answerer + .answered")).to_have_text(["By card"])
         expect(tab.last.locator(".sender")).to_have_text("From staff")
     expect(staff.turns.first.get_by_role("list", name="Problems")).to_contain_text("The ledger is locked")
     expect(staff.turns.first.get_by_role("button", name="Edit the message")).to_have_count(0)
-    expect(customer.page.locator(".troubles, .route, .edit, #as-staff, #inspect, [title=Regenerate]")).to_have_count(0)
+    not_theirs = ".troubles, .route, .line, .edit, #as-staff, #inspect, [title=Regenerate], [href='/docs']"
+    expect(customer.page.locator(not_theirs)).to_have_count(0)
 
 
 def test_200_branches_fold_into_one_row_and_a_delegate_is_under_its_caller(visit, api, model):
@@ -56,9 +58,9 @@ def test_200_branches_fold_into_one_row_and_a_delegate_is_under_its_caller(visit
     names.first.click()
     branches = tab.last.locator(".branches .nested")
     expect(branches.locator("> .hint")).to_have_text("1 failed · 199 done")
-    expect(branches.locator(".name")).to_have_text([f"caller {number}" for number in (150, *range(1, 20))])
+    expect(branches.locator(".name")).to_have_text([f"No. {number}" for number in (150, *range(1, 20))])
     tab.button("Show 20 more of 180").click()
-    branches.get_by_text("caller 39", exact=True).click()
+    branches.get_by_text("No. 39", exact=True).click()
     expect(branches.locator(".markdown")).to_have_text("caller 38 1")
 
 
@@ -71,6 +73,8 @@ def test_a_wait_has_its_cause_and_a_fallback_and_a_retry_stay_on_the_card(visit,
     wait, problems = tab.last.locator(".wait"), tab.last.get_by_role("list", name="Problems").get_by_role("listitem")
 
     expect(wait).to_contain_text(re.compile("Slow down.*Try 2 .*The turn waits until"))
+    with tab.page.expect_response("**/stream"):
+        tab.come_to_front()
     expect(tab.last.locator(".progress")).to_have_text("Waiting for the model")
     retried.release()
     tab.expect_dots(pricer="running")

@@ -1,5 +1,7 @@
 """Whatever a user, a tool or a model writes stays inert in the page."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -81,3 +83,11 @@ def test_static_files_are_revalidated_and_come_only_from_the_app(api):
     script = api.get("/static/js/main.js")
     assert api.get("/static/js/main.js", headers={"If-None-Match": script.headers["etag"]}).status_code == 304
     assert [api.get(f"/static/{name}").status_code for name in ("%2e%2e/app.py", "js", "none.js")] == [404] * 3
+
+
+def test_the_pages_files_may_be_kept_but_not_under_another_editions_name(api):
+    script = re.search(r'"(/static/edition/\w+/js/main.js)"', api.get("/").text)[1]
+
+    assert api.get(script).headers["cache-control"] == "max-age=31536000, immutable"
+    assert api.get("/static/edition/other/js/main.js").headers["cache-control"] == "no-cache"
+    assert api.get(script.replace("js/main.js", "%2e%2e/app.py")).status_code == 404

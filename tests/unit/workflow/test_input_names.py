@@ -24,4 +24,5 @@ def test_inputs_are_found_wherever_a_template_or_a_condition_reads_them():
         }
     )
 
-    assert input_names(definition) == ["lines", "reader", "language", "pen name", "tone", "limit", "remark", "cities", "long", "day"]
+    declared = ["lines", "reader", "language"]
+    assert input_names(definition) == [*declared, "pen name", "tone", "limit", "remark", "cities", "long", "day"]

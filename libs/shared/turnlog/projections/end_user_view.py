@@ -135,7 +135,7 @@ class EndUserView:
         )
 
     def _question(self, question: v.QuestionView | None) -> v.QuestionView | None:
-        return question and _only(question, "question_id prompt step_id expires_at answer answer_version")
+        return question and _only(question, "question_id prompt step_id expires_at answer answer_version answer_source")
 
     def history_message(self, message: v.HistoryMessage) -> v.HistoryMessage | None:
         is_instruction = message.role == "user" and message.source not in PEOPLE
@@ -214,7 +214,7 @@ class EndUserView:
             case u.Handoff():
                 return _only(update, "agent step_id to to_step_id at")
             case u.QuestionUpdate():
-                return _only(update, "question_id prompt step_id expires_at answer answer_version at")
+                return _only(update, "question_id prompt step_id expires_at answer answer_version answer_source at")
             case u.AgentComplete(usage=usage):
                 return _only(update, "agent step_id status progress_percent at", usage=self._tokens(usage))
             case u.ToolCalled(arguments=arguments):

@@ -7,6 +7,7 @@ from turnlog.domain import codec
 from turnlog.domain.errors import Invalid
 from turnlog.domain.events import Produces
 from turnlog.domain.immutable import Value
+from turnlog.domain.sources import Source
 from turnlog.domain.steps import StepStatus
 from turnlog.domain.turns import TurnStatus
 from turnlog.domain.usage import Usage
@@ -176,6 +177,7 @@ class QuestionUpdate(Update, frozen=True):
     expires_at: datetime
     answer: str | None
     answer_version: int | None
+    answer_source: Source | None
     at: datetime
 
 

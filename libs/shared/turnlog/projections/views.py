@@ -141,6 +141,7 @@ def question(wait: QuestionWait) -> v.QuestionView:
         expires_at=wait.expires_at,
         answer=wait.answer.message if wait.answer else None,
         answer_version=wait.answer_version,
+        answer_source=wait.answer.source if wait.answer else None,
     )
 
 

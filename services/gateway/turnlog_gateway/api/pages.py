@@ -1,9 +1,9 @@
 """The web app and the API reference: static files under a strict content security policy."""
 
-from pathlib import Path
-
 from fastapi import APIRouter, Request, Response
 from starlette.staticfiles import StaticFiles
+
+from turnlog_gateway.api import web_files
 
 _POLICY = (
     "default-src 'none'",
@@ -30,9 +30,18 @@ PAGE_HEADERS = {
     "Cache-Control": "no-cache",
 }
 
-_files = StaticFiles(directory=Path(__file__).parent.parent / "web")
+_files = StaticFiles(directory=web_files.FOLDER)
 router = APIRouter(include_in_schema=False)
 _READ = ["GET", "HEAD"]
+
+
+@router.api_route("/static/edition/{edition}/{name:path}", methods=_READ)
+async def file_of_edition(request: Request, edition: str, name: str) -> Response:
+    response = await static_file(request, name)
+    # During an upgrade, the page may have come from a gateway with another edition.
+    if edition == web_files.edition():
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
+    return response
 
 
 @router.api_route("/static/{name:path}", methods=_READ)
@@ -45,7 +54,7 @@ async def static_file(request: Request, name: str) -> Response:
 @router.api_route("/", methods=_READ)
 @router.api_route("/c/{conversation_id}", methods=_READ)
 async def app_page(request: Request) -> Response:
-    return await static_file(request, "index.html")
+    return Response(web_files.app_page_html(), media_type="text/html", headers=PAGE_HEADERS)
 
 
 @router.api_route("/docs", methods=_READ)

@@ -12,7 +12,9 @@ export function App({ state }) {
     <${Sidebar} state=${state} />
     ${state.drawer && html`<div id="scrim" onClick=${closeDrawer} />`}
     <main inert=${state.drawer}><${Screen} state=${state} /></main>
-    <div id="announcer" class="unseen" role="status">${state.announcement}</div>
+    <div id="announcer" class="unseen" role="status">
+      <span key=${state.announcement}>${state.announcement.text}</span>
+    </div>
     ${state.dialog?.()}
   `;
 }

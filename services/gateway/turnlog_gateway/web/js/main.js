@@ -5,7 +5,7 @@ import { connection } from "./data/api.js";
 import { credentials } from "./data/credentials.js";
 import { warmUp } from "./data/render.js";
 import { screenAt } from "./screens.js";
-import { focusBox, watchKeys } from "./shell/focus.js";
+import { focusBox, keepingFocus, watchKeys } from "./shell/focus.js";
 import { lookForNews } from "./state/conversation.js";
 import { refreshList } from "./state/list.js";
 import { arrive, go } from "./state/navigation.js";
@@ -16,6 +16,10 @@ import { askForKey } from "./ui/dialogs.js";
 import { html, render } from "./ui/html.js";
 
 const LOOK_AROUND_MS = 15_000;
+
+function draw(current) {
+  keepingFocus(() => render(html`<${App} state=${current} />`, document.getElementById("app")));
+}
 
 function followLink(event) {
   const link = event.target.closest("a");
@@ -30,6 +34,7 @@ function followLink(event) {
 function lookAround() {
   if (document.hidden || state.connectionLost) return;
   attempt(readWorkflows);
+  refreshList();
   lookForNews();
 }
 
@@ -37,16 +42,13 @@ credentials.start(askForKey);
 connection.onChange = (connectionLost) => update({ connectionLost });
 recallChoices();
 arrive();
-drawWith((current) => render(html`<${App} state=${current} />`, document.getElementById("app")));
+drawWith(draw);
 focusBox();
 
 watchKeys();
 addEventListener("click", followLink);
 addEventListener("popstate", arrive);
-document.addEventListener("visibilitychange", () => {
-  lookAround();
-  if (!document.hidden) refreshList();
-});
+document.addEventListener("visibilitychange", lookAround);
 setInterval(lookAround, LOOK_AROUND_MS);
 
 refreshList();

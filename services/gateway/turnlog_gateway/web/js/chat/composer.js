@@ -31,11 +31,6 @@ function onPaste(event) {
   attach(files);
 }
 
-function removeFile(file) {
-  detach(file);
-  focusBox();
-}
-
 function AttachButton({ off }) {
   const picker = useRef();
   const onChange = ({ target }) => {
@@ -71,14 +66,15 @@ function placeholderOf(conversation, hasVersions) {
 function Buttons({ state, workflow }) {
   const { conversation, draft } = state;
   const active = activeTurn(conversation);
-  const thenBox = (action) => async () => {
+  const mayStop = active && (isOwner() || active.source !== "approval");
+  const sendAndGoOn = () => {
     focusBox();
-    await action();
+    return sendDraft();
   };
   const cannotSend = !maySend(state) || isBlank(draft) || isUploading(draft);
   return html`
-    ${active && html`<${Action} id="stop" act=${thenBox(() => stop(active))}>${icon("stop")}Stop<//>`}
-    <${Action} id="send" class="button primary" off=${cannotSend} act=${thenBox(sendDraft)}>
+    ${mayStop && html`<${Action} id="stop" act=${() => stop(active)}>${icon("stop")}Stop<//>`}
+    <${Action} id="send" class="button primary" off=${cannotSend} act=${sendAndGoOn}>
       ${icon("up")}${willQueue(conversation, workflow) ? "Queue" : "Send"}
     <//>
   `;
@@ -105,8 +101,8 @@ export function Composer({ state, workflow, hasVersions }) {
       ${workflow?.ready === false && html`<${NoWorker} />`}
       ${writesAsStaff(conversation) && html`<${StaffNote} conversation=${conversation} />`}
       <div id="composer">
-        ${inputsAreOpen && html`<${Inputs} workflow=${workflow} typed=${draft.inputs} readOnly=${sending} />`}
-        <${Files} files=${draft.files} remove=${!sending && removeFile} />
+        ${inputsAreOpen && html`<${Inputs} state=${state} workflow=${workflow} />`}
+        <${Files} files=${draft.files} remove=${!sending && detach} />
         <textarea
           id="message"
           rows="1"

@@ -30,7 +30,7 @@ export function Files({ files, remove }) {
   if (!files.length) return null;
   return html`
     <ul class="files" aria-label="Attachments">
-      ${files.map((file) => html`<${File} file=${file} remove=${remove} />`)}
+      ${files.map((file) => html`<${File} key=${file.fileId} file=${file} remove=${remove} />`)}
     </ul>
   `;
 }

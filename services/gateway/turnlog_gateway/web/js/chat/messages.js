@@ -42,7 +42,9 @@ function ForkNote({ of }) {
 }
 
 export function Messages({ state, workflow, versions }) {
-  const { conversation, sending } = state;
+  const { sending } = state;
+  // What a card offers depends on who the caller is, which the workflows tell.
+  const conversation = state.workflows && state.conversation;
   const turns = conversation ? shownTurns(conversation) : [];
   const queued = conversation ? queuedTurns(conversation) : [];
   const { attributes, isAway, toLatest } = useScrolling(turns[0]?.turnId);

@@ -1,6 +1,5 @@
 // The turns that wait to start: queued behind the running one, or scheduled for later.
 
-import { focusBox } from "../shell/focus.js";
 import { withdraw } from "../state/turn-actions.js";
 import { isOwner, wrote } from "../state/workflows.js";
 import { Action } from "../ui/controls.js";
@@ -14,10 +13,6 @@ const ORIGINS = { owner: "from staff", approval: "follows an approval" };
 function QueuedTurn({ turn, user }) {
   const when = turn.notBefore ? `Scheduled for ${dateAndTime(turn.notBefore)}` : "Queued";
   const mayCancel = turn.source !== "approval" && (isOwner() || wrote(turn, user));
-  const cancel = async () => {
-    await withdraw(turn);
-    focusBox();
-  };
   return html`
     <li>
       ${icon("clock")}
@@ -26,7 +21,7 @@ function QueuedTurn({ turn, user }) {
         <p class="plain" dir="auto">${turn.message}</p>
         <${Files} files=${turn.attachments} />
       </div>
-      ${mayCancel && html`<${Action} class="button quiet" act=${cancel}>Cancel<//>`}
+      ${mayCancel && html`<${Action} class="button quiet" act=${() => withdraw(turn)}>Cancel<//>`}
     </li>
   `;
 }

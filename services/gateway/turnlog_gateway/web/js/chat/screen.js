@@ -11,45 +11,37 @@ import { draftOf } from "../state/turn.js";
 import { activeTurn } from "../state/turns.js";
 import { currentWorkflow } from "../state/workflows.js";
 import { Segments } from "../ui/controls.js";
-import { html, useState } from "../ui/html.js";
+import { html, useRef, useState } from "../ui/html.js";
 import { Composer } from "./composer.js";
 import { Messages } from "./messages.js";
 
 const PANES = { chat: "Chat", plan: "Document" };
 
 /** An end user is told only of the routes that they may choose, so the running turn counts too. */
-function hasPlanPane(conversation, workflow, versions) {
-  const mayWrite = [...(workflow?.routes ?? []), activeTurn(conversation)];
-  return versions.length > 0 || mayWrite.some((each) => each?.produces === "plan");
+function useHasPlan({ conversation, workflows }, workflow, versions) {
+  const hasPlan = useRef(false);
+  // The panes stay as they are until it is known, or they would jump with each conversation that is opened.
+  if (workflows && conversation?.phase !== "loading") {
+    const mayWrite = [...(workflow?.routes ?? []), activeTurn(conversation)];
+    hasPlan.current = versions.length > 0 || mayWrite.some((each) => each?.produces === "plan");
+  }
+  return hasPlan.current;
 }
 
-/** Takes files that are dropped anywhere on it. */
-function ChatPane({ takesFiles, children }) {
+/** Whether files are held over the screen, and the attributes with which it takes them. */
+function useDropping(takesFiles) {
   const [isUnderFiles, setUnderFiles] = useState(false);
-  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-  const onDragOver = (event) => {
-    if (!hasFiles(event)) return;
+  const forFiles = (handle) => (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    setUnderFiles(takesFiles);
+    handle(event.dataTransfer.files);
   };
-  const onDrop = (event) => {
-    if (!hasFiles(event)) return;
-    event.preventDefault();
+  const onDrop = forFiles((files) => {
     setUnderFiles(false);
-    if (takesFiles) attach(event.dataTransfer.files);
-  };
-  return html`
-    <section
-      id="chat"
-      class=${isUnderFiles ? "under-files" : ""}
-      aria-label="Chat"
-      onDragOver=${onDragOver}
-      onDragLeave=${() => setUnderFiles(false)}
-      onDrop=${onDrop}
-    >
-      ${children}
-    </section>
-  `;
+    if (takesFiles) attach(files);
+  });
+  const onDragOver = forFiles(() => setUnderFiles(takesFiles));
+  return [isUnderFiles, { onDrop, onDragOver, onDragLeave: () => setUnderFiles(false) }];
 }
 
 export function ChatScreen({ state }) {
@@ -57,7 +49,8 @@ export function ChatScreen({ state }) {
   const workflow = currentWorkflow(state);
   const isLoaded = conversation?.phase === "loaded";
   const versions = conversation ? versionsOf(conversation) : [];
-  const hasPlan = hasPlanPane(conversation, workflow, versions);
+  const hasPlan = useHasPlan(state, workflow, versions);
+  const [isUnderFiles, dropping] = useDropping(!state.sending);
   const title = titleOf(conversation);
   const paneSwitch = html`
     <${Segments}
@@ -70,16 +63,16 @@ export function ChatScreen({ state }) {
     />
   `;
   return html`
-    <div class="panes ${hasPlan ? "" : "no-plan"}" data-pane=${hasPlan ? state.pane : "chat"}>
+    <div class="panes ${hasPlan ? "" : "no-plan"}" data-pane=${hasPlan ? state.pane : "chat"} ...${dropping}>
       <${TopBar} state=${state} title=${title} tabTitle=${isLoaded ? title : ""}>
         ${isLoaded && html`<span id="workflow" class="tag">${conversation.workflow}</span>`}
         ${isLoaded && html`<${InspectButton} conversation=${conversation} workflow=${workflow} />`}
         ${hasPlan && paneSwitch}
       <//>
-      <${ChatPane} takesFiles=${!state.sending}>
+      <section id="chat" class=${isUnderFiles ? "under-files" : ""} aria-label="Chat">
         <${Messages} key=${conversation?.id} state=${state} workflow=${workflow} versions=${versions} />
         <${Composer} state=${state} workflow=${workflow} hasVersions=${versions.length > 0} />
-      <//>
+      </section>
       ${hasPlan && html`<${PlanPane} conversation=${conversation} workflow=${workflow} versions=${versions} />`}
     </div>
   `;

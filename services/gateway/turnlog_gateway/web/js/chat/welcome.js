@@ -1,6 +1,5 @@
 // What the chat shows in place of turns.
 
-import { focusBox } from "../shell/focus.js";
 import { isBlank, moveDraft } from "../state/draft.js";
 import { sendExample } from "../state/sending.js";
 import { state } from "../state/store.js";
@@ -24,11 +23,7 @@ function Choice({ workflow: { name, agents }, isChosen }) {
 }
 
 function Example({ text }) {
-  const act = async () => {
-    await sendExample(text);
-    focusBox();
-  };
-  return html`<${Action} class="example" act=${act}><span>${text}</span>${icon("arrow")}<//>`;
+  return html`<${Action} class="example" act=${() => sendExample(text)}><span>${text}</span>${icon("arrow")}<//>`;
 }
 
 /** `choices` is empty for a conversation that already has its workflow. */

@@ -17,7 +17,7 @@ function RouteMap({ workflow: { name, agents, routes } }) {
     <table class="route-map">
       <caption>Each message takes one route through the <strong>${name}</strong> team</caption>
       <thead>
-        <tr><td />${agents.map((agent) => html`<th scope="col">${agent}</th>`)}</tr>
+        <tr><td />${agents.map((agent) => html`<th scope="col"><span>${agent}</span></th>`)}</tr>
       </thead>
       <tbody>${routes.map(row)}</tbody>
     </table>

@@ -114,7 +114,7 @@ export function PlanPane({ conversation, workflow, versions }) {
         }
       </header>
       <div id="plan-scroll" ref=${scroller} tabindex="0" role="group" aria-label="Text of the document">
-        ${!turnId && html`<${NoPlanYet} workflow=${workflow} />`}
+        ${!turnId && conversation?.phase !== "loading" && html`<${NoPlanYet} workflow=${workflow} />`}
         ${isEarlier && html`<${EarlierNote} />`}
         ${turnId && !plan && html`<${LoadingPlan} turnId=${turnId} />`}
         ${plan?.notice && html`<${Verdict} key=${turnId} notice=${plan.notice} />`}

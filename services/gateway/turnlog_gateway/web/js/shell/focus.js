@@ -15,6 +15,15 @@ export function focusOn(...selectors) {
 /** Not on a phone, where the keyboard would cover the page. */
 export const focusBox = () => (touch.matches ? focusOn("#title") : focusOn("#message", "#title"));
 
+/** If `change` removes the element that has the focus, the keyboard would start again at the top of the page. */
+export function keepingFocus(change) {
+  const focused = document.activeElement;
+  change();
+  if (focused.isConnected || document.activeElement !== document.body) return;
+  if (state.drawer) focusOn("#new");
+  else focusBox();
+}
+
 export function skipToBox() {
   update({ drawer: false, pane: "chat" });
   focusOn("#message", "#title");

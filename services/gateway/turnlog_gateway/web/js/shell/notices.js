@@ -1,20 +1,14 @@
 import { clearNotice } from "../state/notices.js";
 import { html, prose } from "../ui/html.js";
 import { icon } from "../ui/icons.js";
-import { focusBox } from "./focus.js";
 
 const LOST = "Connection lost. Reconnecting… Running turns are not affected.";
-
-function dismiss() {
-  clearNotice();
-  focusBox();
-}
 
 function Notice({ text, tone }) {
   return html`
     <p class="callout ${tone}">
       <span>${prose(text)}</span>
-      <button class="icon-button" title="Dismiss" onClick=${dismiss}>${icon("close")}</button>
+      <button class="icon-button" title="Dismiss" onClick=${clearNotice}>${icon("close")}</button>
     </p>
   `;
 }

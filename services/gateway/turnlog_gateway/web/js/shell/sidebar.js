@@ -53,7 +53,7 @@ export function Sidebar({ state }) {
         forOwner=${isOwner()}
       />
       <footer>
-        <a class="button quiet" href="/docs">${icon("code")}API</a>
+        ${isOwner() && html`<a class="button quiet" href="/docs">${icon("code")}API</a>`}
         ${
           credentials.key &&
           html`<button class="button quiet" onClick=${() => credentials.forget()}>${icon("key")}Forget key</button>`

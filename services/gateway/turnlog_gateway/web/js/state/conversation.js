@@ -86,7 +86,7 @@ async function read(visiting, onlyIfChanged) {
   const before = state.conversation;
   // First, so that the turns are at least as new as the version that they are held under.
   const view = await api(`${before.path}?brief=true`, visiting);
-  if (onlyIfChanged && view.version === before.version) return;
+  if (onlyIfChanged && view.version === before.version) return followNext();
   const [newest, plans] = await Promise.all([
     newestTurns(before, visiting),
     pages(`${before.path}/plans?limit=1000`, visiting),
@@ -118,8 +118,9 @@ export function catchUp({ onlyIfChanged = false } = {}) {
 /** No stream tells of a turn that someone else starts. A running turn's own end brings a reading. */
 export function lookForNews() {
   const { conversation } = state;
-  if (conversation?.phase !== "loaded" || activeTurn(conversation)?.status === "running") return;
-  catchUp({ onlyIfChanged: true });
+  if (!conversation || conversation.phase === "missing") return;
+  const isStreaming = followed && activeTurn(conversation)?.status === "running";
+  if (!isStreaming) catchUp({ onlyIfChanged: true });
 }
 
 function onEnded(turn) {

@@ -40,7 +40,9 @@ const closed = (approval) => (approval.status === "open" ? { ...approval, status
 function ended(turn, { status, version, usage, at }) {
   const success = status === "completed";
   const approvals = success ? turn.approvals : turn.approvals.map(closed);
-  return { status, success, version, usage, approvals, processingTimeSeconds: secondsBetween(turn.startedAt, at) };
+  const processingTimeSeconds = secondsBetween(turn.startedAt, at);
+  // A stream does not go back for the tool calls that staff release later, so a reading may have more.
+  return { status, success, version, usage, approvals, processingTimeSeconds, isBrief: true };
 }
 
 /** The same for the turn itself. */
@@ -62,19 +64,20 @@ const OF_TURN = {
   complete: ended,
 };
 
+/** A retry empties a step's text, and a reconnect repeats it. Neither is a sign that the model is answering. */
+const isNewText = ({ output }, { content, replace }) => Boolean(content) && !(replace && content === output);
+
 /** `now` stands in for the time of live text, which has none. Steps that no event touches stay the same objects. */
 export function fold(before, events, now) {
   const turn = { ...before, isStreamed: true };
   const steps = new Map(turn.steps.map((step) => [step.stepId, step]));
   for (const { name, data } of events) {
-    const heardAt = data.at ?? now;
     // A stream starts at the turn's first event, and so tells again what a reading has told.
     if (name === "init") steps.clear();
-    if (data.stepId && name in OF_STEP) {
-      const step = steps.get(data.stepId);
-      steps.set(data.stepId, { ...step, ...OF_STEP[name](step, data), heardAt });
-    }
-    Object.assign(turn, OF_TURN[name]?.(turn, data), { heardAt });
+    const step = steps.get(data.stepId);
+    const heard = name === "content" && !isNewText(step, data) ? {} : { heardAt: data.at ?? now };
+    if (data.stepId && name in OF_STEP) steps.set(data.stepId, { ...step, ...OF_STEP[name](step, data), ...heard });
+    Object.assign(turn, OF_TURN[name]?.(turn, data), heard);
   }
   turn.steps = [...steps.values()];
   if (turn.status === "running" || turn.status === "waiting")

@@ -6,8 +6,8 @@ export const notify = (text, tone = "bad") => update({ notice: { text, tone } })
 
 export const clearNotice = () => update({ notice: null });
 
-/** For screen readers. */
-export const announce = (announcement) => update({ announcement });
+/** For screen readers. Each is a new object, so that the same words are read again. */
+export const announce = (text) => update({ announcement: { text } });
 
 /** Runs an action and shows its error, unless the user has since moved on. */
 export async function attempt(action) {

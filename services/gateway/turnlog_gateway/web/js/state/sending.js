@@ -89,7 +89,7 @@ function isInTheBox({ message, attachments, replaces }) {
 }
 
 export function maySend({ conversation, workflows, sending }) {
-  return !sending && (conversation ? conversation.phase === "loaded" : Boolean(workflows?.length));
+  return !sending && Boolean(workflows?.length) && (!conversation || conversation.phase === "loaded");
 }
 
 /** `said` has a `message`, `attachments` and perhaps `replaces`. Resolves to whether it was accepted. */

@@ -21,7 +21,7 @@ export let state = {
   dialog: null,
   notice: null,
   connectionLost: false,
-  announcement: "",
+  announcement: { text: "" },
 };
 
 let draw = () => {};

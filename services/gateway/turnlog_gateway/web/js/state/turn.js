@@ -38,8 +38,25 @@ export function stateOfSteps(turn, steps) {
 /** Also skipped or pending, for an agent with no step. */
 export function agentState(turn, agent, steps) {
   if (steps.length) return stateOfSteps(turn, steps);
-  return isActive(turn) && (!turn.route || turn.agentsToRun.includes(agent)) ? "pending" : "skipped";
+  // After a hand-off, a later turn starts with another agent than the only one of its route.
+  const isPassedOver = turn.agentsToRun.length === 1 && turn.steps.length > 0;
+  const mayRun = !turn.route || (turn.agentsToRun.includes(agent) && !isPassedOver);
+  return isActive(turn) && mayRun ? "pending" : "skipped";
 }
 
 /** The time by the server's clock, which the steps' times are in. */
 export const serverNow = (turn) => new Date(Date.now() + turn.clockOffset).toISOString();
+
+/** A step that has delegated only waits for its delegate. */
+export function workingSteps(turn) {
+  const running = turn.steps.filter(({ status }) => status === "running");
+  const parents = new Set(running.map(({ parentStepId }) => parentStepId));
+  return running.filter((step) => !parents.has(step.stepId) && stepState(turn, step) === "running");
+}
+
+/** The failed calls that have not been made again with any result. */
+export function pendingRetries(turn) {
+  if (!isActive(turn)) return [];
+  const heardAt = new Map(workingSteps(turn).map((step) => [step.stepId, step.heardAt]));
+  return turn.retries.filter(({ stepId, at }) => (stepId ? heardAt.get(stepId) : !turn.route && turn.heardAt) === at);
+}

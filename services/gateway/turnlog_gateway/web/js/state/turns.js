@@ -18,9 +18,7 @@ function withTextsOf(known, reading) {
     const { output, toolCalls } = steps.get(step.stepId) ?? step;
     return { ...step, output, toolCalls };
   };
-  // A stream does not go back for the tool calls that staff release later.
-  const isBrief = known.isBrief || known.isStreamed;
-  const { plan, hasWholePlan, retries } = known;
+  const { isBrief, plan, hasWholePlan, retries } = known;
   return { ...held(reading, isBrief), plan, hasWholePlan, retries, steps: reading.steps.map(withTexts) };
 }
 

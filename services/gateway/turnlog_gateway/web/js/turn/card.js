@@ -14,6 +14,17 @@ import { Questions } from "./questions.js";
 import { TurnTools } from "./tools.js";
 import { Troubles } from "./troubles.js";
 
+/** An end user is shown this only while they wait for the answer. */
+function Work({ turn, workflow }) {
+  return html`
+    <header>
+      ${isOwner() && turn.route && html`<span class="tag route" title="Route">${turn.route}</span>`}
+      <${Progress} turn=${turn} />
+    </header>
+    <${AgentLine} turn=${turn} workflow=${workflow} />
+  `;
+}
+
 /** `version` is the number of the plan that it wrote. `isLeaving` while an edit that will replace it runs. */
 export const TurnCard = memo(({ turn, workflow, version, isLast, isLeaving, mayReplace }) => {
   const reply = turn.assistantReply ?? draftOf(turn, "reply");
@@ -27,11 +38,7 @@ export const TurnCard = memo(({ turn, workflow, version, isLast, isLeaving, mayR
     >
       <${Message} turn=${turn} isLast=${isLast} mayEdit=${mayReplace} />
       <div class="answer">
-        <header>
-          ${isOwner() && turn.route && html`<span class="tag route" title="Route">${turn.route}</span>`}
-          <${Progress} turn=${turn} />
-        </header>
-        <${AgentLine} turn=${turn} workflow=${workflow} />
+        ${(isOwner() || isActive(turn)) && html`<${Work} turn=${turn} workflow=${workflow} />`}
         <${Handoffs} turn=${turn} />
         ${isOwner() && html`<${Troubles} turn=${turn} />`}
         ${turn.status === "running" && html`<${Waits} turn=${turn} workflow=${workflow} />`}

@@ -1,25 +1,12 @@
 // How an unfinished turn stands, and what it is waiting for when that takes long.
 
-import { isActive, openQuestion, serverNow, stepState, waitsOf } from "../state/turn.js";
+import { isActive, openQuestion, pendingRetries, serverNow, waitsOf, workingSteps } from "../state/turn.js";
 import { counted, duration, joined, secondsBetween, timeOfDay, tokens } from "../ui/format.js";
 import { useTicks } from "../ui/hooks.js";
 import { html, prose } from "../ui/html.js";
 
 const LONG_SILENCE_SECONDS = 15;
 const MAX_NAMED = 3;
-
-/** A step that has delegated only waits for its delegate. */
-function workingSteps(turn) {
-  const running = turn.steps.filter(({ status }) => status === "running");
-  const parents = new Set(running.map(({ parentStepId }) => parentStepId));
-  return running.filter((step) => !parents.has(step.stepId) && stepState(turn, step) === "running");
-}
-
-/** The failed calls that have not been made again with any result. */
-function pendingRetries(turn) {
-  const heardAt = new Map(workingSteps(turn).map((step) => [step.stepId, step.heardAt]));
-  return turn.retries.filter(({ stepId, at }) => (stepId ? heardAt.get(stepId) : !turn.route && turn.heardAt) === at);
-}
 
 function whatItDoes(turn) {
   const waits = waitsOf(turn);

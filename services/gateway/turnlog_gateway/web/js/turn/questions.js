@@ -6,7 +6,7 @@ import { dateAndTime } from "../ui/format.js";
 import { html, useEffect } from "../ui/html.js";
 import { Markdown } from "../ui/markdown.js";
 
-function Question({ question: { prompt, answer, expiresAt }, isOpen }) {
+function Question({ question: { prompt, answer, answerSource, expiresAt }, isOpen }) {
   useEffect(() => {
     if (isOpen) announce(`Question: ${prompt}`);
   }, [isOpen]);
@@ -14,11 +14,9 @@ function Question({ question: { prompt, answer, expiresAt }, isOpen }) {
   return html`
     <div class="asked ${isOpen ? "open" : ""}" role="group" aria-label="Question">
       <${Markdown} text=${prompt} />
-      ${
-        answer === null
-          ? html`<p class="hint">${standing}</p>`
-          : html`<p class="answered plain" dir="auto">${answer || "Answered with a file."}</p>`
-      }
+      ${answer === null && html`<p class="hint">${standing}</p>`}
+      ${answerSource === "owner" && html`<p class="answerer hint">Answered by staff</p>`}
+      ${answer !== null && html`<p class="answered plain" dir="auto">${answer || "Answered with a file."}</p>`}
     </div>
   `;
 }

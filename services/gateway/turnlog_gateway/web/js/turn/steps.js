@@ -48,7 +48,7 @@ function Summary({ turn, steps, name, state }) {
 function StepRow({ tree, step, number }) {
   const { turn, workflow, childrenOf } = tree;
   const state = stepState(turn, step);
-  const name = [step.agent, number && ` ${number}`, step.handedTo && ` → ${step.handedTo}`];
+  const name = [number ? `No. ${number}` : step.agent, step.handedTo && ` → ${step.handedTo}`];
   const children = childrenOf.get(step.stepId);
   return html`
     <${Disclosure}

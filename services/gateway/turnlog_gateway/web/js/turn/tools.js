@@ -1,6 +1,6 @@
 // The buttons under a turn that has ended.
 
-import { focusBox, focusOn } from "../shell/focus.js";
+import { focusOn } from "../shell/focus.js";
 import { announce, attempt } from "../state/notices.js";
 import { send } from "../state/sending.js";
 import { fork, rate } from "../state/turn-actions.js";
@@ -55,13 +55,7 @@ export function TurnTools({ turn, mayRegenerate }) {
       ${icon(picture)}
     <//>`;
   };
-  const regenerate = async () => {
-    if (await send({ ...turn, replaces: turn.turnId })) focusBox();
-  };
-  const forkHere = async () => {
-    await fork(turn);
-    focusBox();
-  };
+  const regenerate = () => send({ ...turn, replaces: turn.turnId });
   return html`
     <div class="row turn-tools">
       ${turn.assistantReply && html`<${CopyButton} text=${turn.assistantReply} title="Copy the reply" />`}
@@ -71,7 +65,7 @@ export function TurnTools({ turn, mayRegenerate }) {
         mayRegenerate &&
         html`<${Action} class="icon-button" title="Regenerate" act=${regenerate}>${icon("retry")}<//>`
       }
-      <${Action} class="button quiet" title="Continue from this turn in a new conversation" act=${forkHere}>
+      <${Action} class="button quiet" title="Continue from this turn in a new conversation" act=${() => fork(turn)}>
         ${icon("fork")}<span>Fork</span>
       <//>
     </div>

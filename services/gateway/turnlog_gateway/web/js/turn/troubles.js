@@ -1,15 +1,19 @@
 // What went wrong on the way, even if the turn then completed.
 
+import { pendingRetries } from "../state/turn.js";
 import { counted } from "../ui/format.js";
 import { html, prose } from "../ui/html.js";
 
 const MAX_SHOWN = 4;
 const MAX_CHARS = 200;
 
-/** The stream tells a failed call's words. A reading has only its code, and nothing of the router's. */
-function retriedCalls({ retries, steps }) {
-  if (retries.length) return retries.map(({ agent, code }) => ({ agent: agent ?? "The router", code }));
-  return steps.flatMap(({ agent, status, modelCalls }) => {
+/** Only the stream tells of the router's. A call that still waits has a note of its own. */
+function retriedCalls(turn) {
+  if (turn.retries.length) {
+    const pending = new Set(pendingRetries(turn));
+    return turn.retries.filter((retry) => !pending.has(retry));
+  }
+  return turn.steps.flatMap(({ agent, status, modelCalls }) => {
     const retried = status === "failed" ? modelCalls.slice(0, -1) : modelCalls;
     return retried.filter(({ errorCode }) => errorCode).map(({ errorCode }) => ({ agent, code: errorCode }));
   });
@@ -33,7 +37,7 @@ function sentencesOf(turn) {
     ...(turn.routerFallback ? [`The fallback route was taken. ${turn.routerFallback}`] : []),
     ...skippedSteps(turn).map(({ agent, error }) => `${agent} failed, and the turn went on without it. ${error ?? ""}`),
     ...failedTools(turn).map(toolFailure),
-    ...retriedCalls(turn).map(({ agent, code }) => `${agent}: a model call was retried after \`${code}\`.`),
+    ...retriedCalls(turn).map(({ agent, code }) => `${agent ?? "Router"}: a model call was retried after \`${code}\`.`),
   ];
 }
 
