@@ -1,8 +1,16 @@
 """Browser profiles. Tests take turns in them, since starting one takes longer than most tests."""
 
+from urllib.parse import urljoin, urlsplit
+
 from tests.system.web.tab import Tab
 
-_USUAL = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
+_USUAL = {
+    "viewport": {"width": 1280, "height": 800},
+    "reduced_motion": "reduce",
+    "permissions": ["clipboard-read", "clipboard-write"],
+    "bypass_csp": False,
+    "clock": False,
+}
 _EMPTY_PAGE = "/static/logo.svg"
 _KEEP_ONLY_KEY = """key => {
     sessionStorage.clear();
@@ -14,8 +22,8 @@ _KEEP_ONLY_KEY = """key => {
 class Profile:
     def __init__(self, browser, url, options):
         self.options, self.errors = options, []
-        settings = {"base_url": url, **_USUAL, **options}
-        has_clock = settings.pop("clock", False)
+        settings = {"base_url": url, **options}
+        has_clock = settings.pop("clock")
         self._context = browser.new_context(**settings)
         if has_clock:
             self._context.clock.install()
@@ -29,6 +37,8 @@ class Profile:
             self.errors.append(line.text)
 
     def open_tab(self, path, key):
+        if urlsplit(path).netloc:
+            self._page.goto(urljoin(path, _EMPTY_PAGE))
         self._page.evaluate(_KEEP_ONLY_KEY, key)
         self._tab = Tab(self._page)
         self._page.goto(path)
@@ -51,7 +61,8 @@ class Profiles:
         self._browser, self._url = browser, url
         self._free, self._taken = [], []
 
-    def take(self, options):
+    def take(self, unusual):
+        options = _USUAL | unusual
         profile = next((each for each in self._free if each.options == options), None)
         if profile:
             self._free.remove(profile)

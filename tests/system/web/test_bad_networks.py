@@ -20,7 +20,7 @@ def wire(stack):
 def test_a_stream_and_a_message_that_stall_without_closing_are_noticed_and_go_on(visit, wire, trip, model):
     held = model.hold("writer", "Day 1.", " Day 2.")
     turn_id = trip.start("Longer")
-    tab = visit(trip, base_url=wire.url, clock=True)
+    tab = visit(f"{wire.url}/c/{trip.id}", clock=True)
     expect(tab.plan).to_have_text("Day 1.")
 
     wire.is_cut = True

@@ -42,7 +42,7 @@ def test_a_first_plan_streams_into_its_pane_and_is_all_there_after_a_reload(visi
 
 def test_a_rebudget_dims_the_skipped_agent_and_keeps_the_earlier_version(visit, trip, model):
     model.on("writer", cheaper := "# Rome\n\nThe hotel costs 90 a night.")
-    tab = visit(trip, permissions=["clipboard-read", "clipboard-write"])
+    tab = visit(trip)
 
     tab.say("Cheaper route=rebudget")
 

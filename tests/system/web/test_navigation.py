@@ -5,7 +5,6 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.api import ok
-from turnlog.projections.history import RECENT_TURNS
 
 
 def test_conversations_are_searched_renamed_and_deleted_from_the_keyboard(visit, api):
@@ -81,6 +80,7 @@ def test_long_lists_load_as_they_are_scrolled_and_stay_current(visit, api, trip)
     expect(tab.conversations).to_have_count(100)
     expect(tab.last.locator(".reply")).to_be_in_viewport()
     expect(tab.plan).to_contain_text("costs 200")
+    expect(tab.versions).to_have_text("Version 1 · Plan Rome")
 
     for pane in ("#chat-scroll", "#conversations"):
         tab.page.locator(pane).evaluate("pane => pane.scrollTop = pane.scrollTop ? 0 : pane.scrollHeight")
@@ -106,7 +106,7 @@ def test_the_demo_model_and_a_missing_worker_are_pointed_out(visit, api):
     ):
         answer = [workflow | change for workflow in workflows]
         tab.page.route("**/api/workflows", lambda route, _, answer=answer: route.fulfill(json=answer))
-        tab.page.reload()
+        tab.come_to_front()
         expect(notice).to_be_visible()
         expect(tab.page.get_by_label("Provider")).to_be_hidden()
 
@@ -145,14 +145,3 @@ def test_the_reference_lists_every_operation_without_a_key(visit, api):
     page.get_by_text("/api/conversations/{id}/messages", exact=True).click()
     page.locator("details[open]").get_by_role("link", name="TurnView").first.click()
     expect(page.locator("#TurnView").get_by_role("rowheader", name=re.compile("^agentsRun"))).to_be_visible()
-
-
-def test_the_version_menu_has_the_plans_from_before_the_newest_history(visit, api):
-    trip = api.conversation("trip")
-    for number in range(RECENT_TURNS + 1):
-        trip.say(f"Change {number}", route="rebudget")
-    tab = visit(trip)
-
-    versions = tab.page.locator("#plan-version option")
-    expect(versions).to_have_count(RECENT_TURNS + 1)
-    expect(versions.last).to_have_text("Version 1 · Change 0")

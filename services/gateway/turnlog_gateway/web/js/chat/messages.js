@@ -18,9 +18,8 @@ function cardsOf(conversation, workflow, turns, versions) {
   const numbers = new Map(versions.map(({ turnId }, index) => [turnId, index + 1]));
   const active = activeTurn(conversation);
   const leaving = new Set(active?.replaces ? turnsUnder(active, turns) : []);
-  // The gateway refuses an edit while a turn is unfinished, and an end user's that would remove a turn of staff's.
+  // The gateway refuses an end user's edit that would remove a turn of staff's.
   const lastFixed = isOwner() ? -1 : turns.findLastIndex(isStaffs);
-  const isIdle = !isBusy(conversation);
   const card = (turn, index) => html`
     <${TurnCard}
       key=${turn.turnId}
@@ -29,7 +28,7 @@ function cardsOf(conversation, workflow, turns, versions) {
       version=${numbers.get(turn.turnId)}
       isLast=${index === turns.length - 1}
       isLeaving=${leaving.has(turn)}
-      mayReplace=${isIdle && index > lastFixed && wrote(turn, turn.user)}
+      mayReplace=${index > lastFixed && wrote(turn, turn.user)}
     />
   `;
   return turns.map(card);
@@ -67,7 +66,9 @@ export function Messages({ state, workflow, versions }) {
           html`<${Welcome} choices=${conversation ? [] : state.workflows} current=${workflow} />`
         }
         ${earlier && html`<${MoreButton} key=${earlier} load=${loadEarlier}>Show earlier turns<//>`}
-        <div id="turns">${conversation && cardsOf(conversation, workflow, turns, versions)}</div>
+        <div id="turns" data-busy=${isBusy(conversation)}>
+          ${conversation && cardsOf(conversation, workflow, turns, versions)}
+        </div>
         ${queued.length > 0 && html`<${Queue} turns=${queued} user=${conversation.user} />`}
       </div>
     </div>
