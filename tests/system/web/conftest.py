@@ -38,6 +38,7 @@ def stack(tmp_path_factory, drip, identity_provider):
         "TURNLOG_JWT_JWKS_URL": identity_provider.url,
         "TURNLOG_JWT_OWNER": "acme",
         "TURNLOG_PROVIDER": "openai",
+        "TURNLOG_PROVIDER_OPENAI_PRICES": '{"priced": {"input": 10, "output": 40}}',
         "TURNLOG_PROVIDER_DRIP_BASE_URL": f"{drip.url}/v1",
         "TURNLOG_PROVIDER_DRIP_MODEL": "slow",
     }

@@ -68,7 +68,7 @@ def test_markup_in_an_approval_is_only_text(visit, api, model, markup):
     assert_inert(tab, tab.page.get_by_role("group", name="Approval"))
 
 
-@pytest.mark.parametrize("path", ["/", "/c/any", "/docs", "/static/index.html", "/favicon.ico"])
+@pytest.mark.parametrize("path", ["/", "/c/any", "/inbox", "/usage", "/docs", "/static/index.html", "/favicon.ico"])
 def test_pages_need_no_key_and_carry_a_strict_policy(api, path):
     answer = api.get(path, headers={"X-Api-Key": ""})
 

@@ -1,6 +1,29 @@
 """The workflows that the browser tests talk to."""
 
 WORKFLOWS = {
+    "desk.yaml": """
+        agents:
+          teller:
+            instructions: teller
+            model: priced
+            tools: [{use: "tools:refund", approval: {by: owner, background: true}}]
+        steps: [teller]
+        produces: reply
+    """,
+    "hasty.yaml": """
+        agents: {drafter: {instructions: drafter}}
+        steps: [drafter, {approval: "Send it?", timeout: 0.001}]
+        result: drafter
+        produces: reply
+    """,
+    "triage.yaml": """
+        agents: {checker: {instructions: "checker of {{ item }}"}}
+        router: {fallback: decline}
+        routes:
+          check: {when: Many., steps: [{each: "range(inputs.count) | list", do: [checker]}], result: Checked.}
+          decline: {when: Other., reply: We cannot help.}
+        inputs: {count: 25}
+    """,
     "trip.yaml": """
         description: Plans trips.
         examples: [Two days in Rome]

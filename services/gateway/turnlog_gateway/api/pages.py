@@ -53,6 +53,8 @@ async def static_file(request: Request, name: str) -> Response:
 
 @router.api_route("/", methods=_READ)
 @router.api_route("/c/{conversation_id}", methods=_READ)
+@router.api_route("/inbox", methods=_READ)
+@router.api_route("/usage", methods=_READ)
 async def app_page(request: Request) -> Response:
     return Response(web_files.app_page_html(), media_type="text/html", headers=PAGE_HEADERS)
 

@@ -21,6 +21,8 @@ PUBLIC_PATHS = frozenset(
     {
         "/",
         "/favicon.ico",
+        "/inbox",
+        "/usage",
         "/docs",
         "/openapi.json",
         "/asyncapi",

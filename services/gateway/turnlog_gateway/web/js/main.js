@@ -7,6 +7,7 @@ import { warmUp } from "./data/render.js";
 import { screenAt } from "./screens.js";
 import { focusBox, keepingFocus, watchKeys } from "./shell/focus.js";
 import { lookForNews } from "./state/conversation.js";
+import { refreshInbox } from "./state/inbox.js";
 import { refreshList } from "./state/list.js";
 import { arrive, go } from "./state/navigation.js";
 import { attempt } from "./state/notices.js";
@@ -36,6 +37,7 @@ function lookAround() {
   attempt(readWorkflows);
   refreshList();
   lookForNews();
+  refreshInbox();
 }
 
 credentials.start(askForKey);
@@ -53,4 +55,5 @@ setInterval(lookAround, LOOK_AROUND_MS);
 
 refreshList();
 await attempt(readWorkflows);
+refreshInbox();
 warmUp();

@@ -17,3 +17,12 @@ export function asJson(text) {
     return null;
   }
 }
+
+/** What was typed in the place of a value. For a text it stays text. For any other it is JSON, if it reads as that. */
+export function typedValue(typed, replaced) {
+  try {
+    return typeof replaced === "string" ? typed : parseJson(typed);
+  } catch {
+    return typed;
+  }
+}

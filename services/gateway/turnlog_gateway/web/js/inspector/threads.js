@@ -1,35 +1,31 @@
 import { api, pages } from "../data/api.js";
-import { asJson, indented } from "../data/json.js";
+import { asJson } from "../data/json.js";
 import { Disclosure, Loaded } from "../ui/controls.js";
 import { joined } from "../ui/format.js";
-import { useLoaded } from "../ui/hooks.js";
 import { html } from "../ui/html.js";
+import { useRefreshed } from "../ui/refreshed.js";
+import { ChatMessage } from "./chat-message.js";
 
 function ThreadMessage({ role, agent, content, toolCalls }) {
-  const callOf = (call) => (call.arguments === null ? call.name : `${call.name}(${indented(call.arguments)})`);
-  return html`
-    <div class="thread-message">
-      <span class="tag">${joined(role, role === "assistant" && agent)}</span>
-      ${content && html`<pre>${asJson(content) ?? content}</pre>`}
-      ${toolCalls.map((call) => html`<pre>${callOf(call)}</pre>`)}
-    </div>
-  `;
+  const label = joined(role, role === "assistant" && agent);
+  return html`<${ChatMessage} label=${label} content=${asJson(content) ?? content} toolCalls=${toolCalls} />`;
 }
 
-function Transcript({ path }) {
-  const loaded = useLoaded(path, (signal) => api(path, { signal }));
+function Transcript({ path, mark }) {
+  const loaded = useRefreshed(mark, (signal) => api(path, { signal }));
   const show = ({ messages }) => messages.map((message) => html`<${ThreadMessage} ...${message} />`);
   return html`<${Loaded} loaded=${loaded} show=${show} />`;
 }
 
-export function Threads({ conversation: { id, sessionId } }) {
+export function Threads({ conversation: { id, sessionId }, mark }) {
   const path = `/api/sessions/${encodeURIComponent(sessionId)}/threads`;
-  const loaded = useLoaded(path, (signal) => pages(`${path}?limit=1000`, { signal }));
+  const loaded = useRefreshed(mark, (signal) => pages(`${path}?limit=1000`, { signal }));
   const row = (thread) => html`
     <${Disclosure}
+      key=${thread.id}
       class="entry ${thread.parentId ? "child" : ""}"
       summary=${html`<strong>${thread.agent ?? "Main thread"}</strong><span class="gist">${thread.id}</span>`}
-      body=${() => html`<${Transcript} path="${path}/${thread.id}" />`}
+      body=${() => html`<${Transcript} path="${path}/${thread.id}" mark=${mark} />`}
     />
   `;
   const show = ({ items }) => {

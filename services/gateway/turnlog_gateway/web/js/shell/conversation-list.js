@@ -51,7 +51,9 @@ const Row = memo(({ id, title, about, isFork, isWaiting, isOpen, isTabStop }) =>
   `;
 });
 
-function rowsOf(items, openId, forOwner) {
+function rowsOf(items, openId, forOwner, approvals) {
+  // A conversation with a background approval is idle.
+  const awaited = new Set(approvals?.map(({ conversationId }) => conversationId));
   const tabStop = items.find(({ id }) => id === openId) ?? items[0];
   const row = (item) => html`
     <${Row}
@@ -60,7 +62,7 @@ function rowsOf(items, openId, forOwner) {
       title=${item.title}
       about=${joined(item.workflow, forOwner && item.user)}
       isFork=${item.isFork}
-      isWaiting=${item.status === "waiting"}
+      isWaiting=${item.status === "waiting" || awaited.has(item.id)}
       isOpen=${item.id === openId}
       isTabStop=${item === tabStop}
     />
@@ -70,7 +72,7 @@ function rowsOf(items, openId, forOwner) {
 }
 
 /** `items` is null until the first reading. */
-export const ConversationList = memo(({ items, next, query, openId, forOwner }) => {
+export const ConversationList = memo(({ items, next, query, openId, forOwner, approvals }) => {
   const list = useRef();
   useLayoutEffect(() => {
     list.current.scrollTop = 0;
@@ -79,7 +81,7 @@ export const ConversationList = memo(({ items, next, query, openId, forOwner }) 
   return html`
     <div id="conversations" ref=${list}>
       ${items?.length === 0 && html`<p>${nothing}</p>`}
-      ${items && rowsOf(items, openId, forOwner)}
+      ${items && rowsOf(items, openId, forOwner, approvals)}
       ${next && html`<${MoreButton} key=${next} load=${loadMoreRows}>Show more<//>`}
     </div>
   `;

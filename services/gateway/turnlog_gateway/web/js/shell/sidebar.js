@@ -1,4 +1,5 @@
 import { credentials } from "../data/credentials.js";
+import { StaffLinks } from "../staff/links.js";
 import { search } from "../state/list.js";
 import { isOwner } from "../state/workflows.js";
 import { html } from "../ui/html.js";
@@ -31,6 +32,7 @@ export function Sidebar({ state }) {
       <a class="brand" href="/"><img src="/static/logo.svg" alt="" width="28" height="28" />turnlog</a>
       ${state.drawer && html`<${Notices} state=${state} />`}
       <a id="new" class="button" href="/">${icon("plus")}New conversation</a>
+      <${StaffLinks} state=${state} />
       <label class="search">
         ${icon("search")}
         <input
@@ -50,6 +52,7 @@ export function Sidebar({ state }) {
         next=${next}
         query=${shownQuery}
         openId=${state.conversation?.id}
+        approvals=${state.inbox.approvals}
         forOwner=${isOwner()}
       />
       <footer>

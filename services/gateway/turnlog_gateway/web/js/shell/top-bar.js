@@ -1,4 +1,5 @@
 import { credentials } from "../data/credentials.js";
+import { DrawerCount } from "../staff/links.js";
 import { html, useLayoutEffect } from "../ui/html.js";
 import { icon } from "../ui/icons.js";
 import { openDrawer } from "./focus.js";
@@ -20,6 +21,7 @@ export function TopBar({ state, title, tabTitle = title, children }) {
         onClick=${openDrawer}
       >
         ${icon("menu")}
+        <${DrawerCount} inbox=${state.inbox} />
       </button>
       <h1 id="title" dir="auto" tabindex="-1" title=${title}>${title}</h1>
       ${children}

@@ -1,7 +1,7 @@
 // Sends messages: the draft, a turn's message once more, or an edit.
 
 import { api, newIdempotencyKey } from "../data/api.js";
-import { parseJson } from "../data/json.js";
+import { typedValue } from "../data/json.js";
 import { addTurn, catchUp, conversationApi } from "./conversation.js";
 import { giveBack, isBlank, isUploading, moveDraft, updateDraft } from "./draft.js";
 import { go } from "./navigation.js";
@@ -17,19 +17,10 @@ const REFUSALS = {
   "question.closed": "That question is no longer open, so your answer was not sent.",
 };
 
-/** An input whose default is text stays text. Any other is JSON if it can be read as that. */
-function valueOf(typed, fallback) {
-  try {
-    return typeof fallback === "string" ? typed : parseJson(typed);
-  } catch {
-    return typed;
-  }
-}
-
 function inputsFor(workflow) {
   const typed = Object.entries(state.draft.inputs);
   const given = typed.filter(([name, text]) => text.trim() && workflow?.inputNames.includes(name));
-  const values = given.map(([name, text]) => [name, valueOf(text, workflow.inputs[name])]);
+  const values = given.map(([name, text]) => [name, typedValue(text, workflow.inputs[name])]);
   return values.length ? Object.fromEntries(values) : undefined;
 }
 

@@ -9,6 +9,8 @@ export let state = {
   chosenProvider: null,
   /** The sidebar's rows. `items` answers `shownQuery`, which follows the `query` that is being typed. */
   list: { query: "", shownQuery: "", items: null, next: null },
+  /** The owner's open `approvals`, soonest to expire first. Null until they are read. */
+  inbox: { approvals: null, hasMore: false, readAt: null },
   /** The open conversation, as `blank` in conversation.js describes it, or null. */
   conversation: null,
   /** What is in the message box, as `EMPTY` in draft.js describes it. */

@@ -44,6 +44,14 @@ export function agentState(turn, agent, steps) {
   return isActive(turn) && mayRun ? "pending" : "skipped";
 }
 
+/** Changes when the stream tells of something that is recorded, but not with each piece of text. */
+export function progressMark({ status, route, retries, steps, approvals, questions }) {
+  const results = (step) => step.toolCalls.map(({ result }) => result !== null);
+  const ofSteps = steps.map((step) => [step.status, Boolean(step.output), results(step)]);
+  const ofWaits = [approvals.map((each) => each.status), questions.map(({ answer }) => answer !== null)];
+  return JSON.stringify([status, route, retries.length, ofSteps, ofWaits]);
+}
+
 /** The time by the server's clock, which the steps' times are in. */
 export const serverNow = (turn) => new Date(Date.now() + turn.clockOffset).toISOString();
 

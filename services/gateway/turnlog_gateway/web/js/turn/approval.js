@@ -1,11 +1,13 @@
-import { newIdempotencyKey } from "../data/api.js";
-import { indented } from "../data/json.js";
-import { focusOn } from "../shell/focus.js";
-import { catchUp, conversationApi } from "../state/conversation.js";
+// The card of an approval: what is asked, how it stands, and the form that decides it.
+
+import { catchUp } from "../state/conversation.js";
+import { argumentText } from "../state/decisions.js";
+import { refreshInbox } from "../state/inbox.js";
 import { announce } from "../state/notices.js";
-import { Action } from "../ui/controls.js";
+import { isOwner } from "../state/workflows.js";
 import { dateAndTime, joined } from "../ui/format.js";
-import { html, useEffect, useRef } from "../ui/html.js";
+import { html, useEffect } from "../ui/html.js";
+import { Decision } from "./decision.js";
 
 const WAITING_FOR_STAFF = "Waiting for staff";
 const HEADINGS = {
@@ -16,71 +18,79 @@ const HEADINGS = {
   closed: "Not decided",
 };
 
-async function decide({ turnId, approvalId, background }, approve, feedback) {
-  const options = { body: { approvalId, approve, feedback }, idempotencyKey: newIdempotencyKey() };
-  await conversationApi(`/turns/${turnId}/decision`, options);
-  // Its turn has ended, so no stream tells of the decision.
-  if (background) await catchUp();
-}
-
-function ToolCall({ tool, values }) {
-  const row = ([name, value]) => html`<dt>${name}</dt><dd>${typeof value === "string" ? value : indented(value)}</dd>`;
-  return html`<dl><dt>Tool</dt><dd><strong>${tool}</strong></dd>${Object.entries(values ?? {}).map(row)}</dl>`;
-}
-
-function Choices({ approval }) {
-  const feedback = useRef();
-  const deciding = (approve) => async () => {
-    await decide(approval, approve, feedback.current.value.trim() || undefined);
-    focusOn("#chat-scroll");
-  };
+function Argument({ name, asked, approved }) {
+  const [before, after] = [asked, approved].map((value) => (value === undefined ? null : argumentText(value)));
+  if (before === after) return html`<dt>${name}</dt><dd>${before}</dd>`;
   return html`
-    <div class="row">
-      <input ref=${feedback} aria-label="Feedback" placeholder="Feedback (optional)" maxlength="10000" dir="auto" />
-      <${Action} act=${deciding(false)}>Refuse<//>
-      <${Action} class="button primary" act=${deciding(true)}>Approve<//>
-    </div>
+    <dt>${name}</dt>
+    <dd>
+      ${before !== null && html`<del><span class="unseen">asked: </span>${before}</del>`}
+      ${after !== null && html`<ins><span class="unseen">approved: </span>${after}</ins>`}
+    </dd>
   `;
 }
 
+function ToolCall({ approval }) {
+  const asked = new Map(Object.entries(approval.arguments ?? {}));
+  const approved = approval.approvedArguments ? new Map(Object.entries(approval.approvedArguments)) : asked;
+  const names = [...new Set([...asked.keys(), ...approved.keys()])];
+  const row = (name) => html`<${Argument} name=${name} asked=${asked.get(name)} approved=${approved.get(name)} />`;
+  return html`<dl><dt>Tool</dt><dd><strong>${approval.tool}</strong></dd>${names.map(row)}</dl>`;
+}
+
 /** An end user learns only how staff's approval stands. */
-function ForStaff({ approval: { status, tool } }) {
+function ForStaff({ approval }) {
+  const { status, tool } = approval;
   const aside = (status === "approved" || status === "refused") && "by staff";
   return html`
     <header>
       <strong>${status === "open" ? WAITING_FOR_STAFF : HEADINGS[status]}</strong>
       <span class="hint">${aside}</span>
     </header>
-    ${tool && html`<${ToolCall} tool=${tool} />`}
+    ${tool && html`<${ToolCall} approval=${approval} />`}
   `;
 }
 
-function ForDecider({ approval }) {
-  const { status, decidedBy, feedback, tool } = approval;
-  const isOpen = status === "open";
-  const aside = isOpen
-    ? joined(approval.by === "owner" && "Owner only", `Expires ${dateAndTime(approval.expiresAt)}`)
-    : decidedBy && `by ${decidedBy.user ?? decidedBy.owner}`;
+function asideOf({ status, user, by, expiresAt, decidedBy }) {
+  const asker = isOwner() && user && `For ${user}`;
+  if (status !== "open") return joined(asker, decidedBy && `by ${decidedBy.user ?? decidedBy.owner}`);
+  const deciders = by === "owner" ? "Owner only" : asker && "They may decide too";
+  return joined(asker, deciders, `Expires ${dateAndTime(expiresAt)}`);
+}
+
+function ForDecider({ approval, reread }) {
+  const { status, tool, prompt, feedback, note } = approval;
   // A tool call's prompt only spells out the call.
-  const subject = tool
-    ? html`<${ToolCall} tool=${tool} values=${approval.arguments} />`
-    : html`<p class="plain" dir="auto">${approval.prompt}</p>`;
+  const subject = tool ? html`<${ToolCall} approval=${approval} />` : html`<p class="plain" dir="auto">${prompt}</p>`;
   return html`
-    <header><strong>${HEADINGS[status]}</strong><span class="hint">${aside}</span></header>
+    <header><strong>${HEADINGS[status]}</strong><span class="hint">${asideOf(approval)}</span></header>
     ${subject}
-    ${isOpen && html`<${Choices} approval=${approval} />`}
-    ${feedback && html`<p class="hint plain" dir="auto">“${feedback}”</p>`}
+    ${feedback && html`<p class="hint plain">Feedback: “<bdi>${feedback}</bdi>”</p>`}
+    ${note && html`<p class="hint plain">Private note: “<bdi>${note}</bdi>”</p>`}
+    <${Decision} approval=${approval} reread=${reread} />
   `;
 }
 
-export function ApprovalCard({ approval }) {
-  const { status, mayDecide, prompt } = approval;
-  useEffect(() => {
-    if (status === "open") announce(mayDecide ? `${HEADINGS.open}: ${prompt}` : WAITING_FOR_STAFF);
-  }, [status]);
+/** `reread` brings the approval up to date, once a decision was taken or turned down. */
+export function Approval({ approval, reread }) {
   return html`
-    <div class="approval" role="group" aria-label="Approval" data-status=${status}>
-      <${mayDecide ? ForDecider : ForStaff} approval=${approval} />
+    <div class="approval" role="group" aria-label="Approval" tabindex="-1" data-status=${approval.status}>
+      <${approval.mayDecide ? ForDecider : ForStaff} approval=${approval} reread=${reread} />
     </div>
   `;
+}
+
+/** In the open conversation. */
+export function ApprovalCard({ approval }) {
+  const { status, mayDecide, prompt, background } = approval;
+  useEffect(() => {
+    if (status !== "open") return;
+    announce(mayDecide ? `${HEADINGS.open}: ${prompt}` : WAITING_FOR_STAFF);
+    // The count follows at once, as the approval opens and as it ends.
+    refreshInbox();
+    return () => void refreshInbox();
+  }, [status]);
+  // Its turn has ended, so no stream tells of a background approval's decision.
+  const reread = () => background && catchUp();
+  return html`<${Approval} approval=${approval} reread=${reread} />`;
 }

@@ -10,7 +10,7 @@ import { dateAndTime, joined } from "../ui/format.js";
 import { html, useLayoutEffect, useRef, useState } from "../ui/html.js";
 import { icon } from "../ui/icons.js";
 
-const SENDERS = { owner: "From staff", schedule: "Scheduled", approval: "After an approval" };
+export const SENDERS = { owner: "From staff", schedule: "Scheduled", approval: "After an approval" };
 
 function Editor({ turn, isLast, close }) {
   const [text, setText] = useState(turn.message);

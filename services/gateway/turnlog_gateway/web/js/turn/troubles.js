@@ -20,7 +20,7 @@ function retriedCalls(turn) {
 }
 
 /** A call that a person refused has its own card. */
-function failedTools({ steps, approvals }) {
+export function failedTools({ steps, approvals }) {
   const refused = new Set(approvals.filter(({ status }) => status !== "approved").map(({ callId }) => callId));
   return steps.flatMap(({ agent, toolCalls }) =>
     toolCalls.filter((call) => call.isError && !refused.has(call.callId)).map((call) => ({ agent, call })),

@@ -14,6 +14,24 @@ export function tokens(usage) {
   return usage?.input == null && usage?.output == null ? "" : counted(usage.input + usage.output, "token");
 }
 
+const currency = (options) => new Intl.NumberFormat(undefined, { style: "currency", currency: "USD", ...options });
+const inCents = currency({});
+// A call often costs less than a cent, which must not read as nothing.
+const inFractions = currency({ minimumSignificantDigits: 2, maximumSignificantDigits: 3 });
+
+export const dollars = (amount) => (amount > 0 && amount < 0.1 ? inFractions : inCents).format(amount);
+
+/** Empty if nothing is known to have been used. */
+export function cost(usage) {
+  if (usage?.cost != null) return dollars(usage.cost);
+  return tokens(usage) && "price unknown";
+}
+
+export function usageInFull(usage) {
+  const count = (kind, label) => usage?.[kind] != null && `${usage[kind].toLocaleString()} ${label}`;
+  return joined(count("input", "tokens in"), count("cached", "of them cached"), count("output", "out"), cost(usage));
+}
+
 export function fileSize(bytes) {
   if (bytes < 1000) return counted(bytes, "byte");
   return bytes < 1e6 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;

@@ -3,8 +3,8 @@
 import htm from "../../vendor/htm/htm.js";
 import { Component, h } from "../../vendor/preact/preact.js";
 
-export { useEffect, useLayoutEffect, useMemo, useRef, useState } from "../../vendor/preact/hooks.js";
-export { render } from "../../vendor/preact/preact.js";
+export { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../../vendor/preact/hooks.js";
+export { createContext, render } from "../../vendor/preact/preact.js";
 
 /** As in JSX, space that holds a line break is dropped. */
 export const html = htm.bind(h);

@@ -1,0 +1,54 @@
+// Deciding an approval. What is typed for it is kept in the tab, so it outlives a reload or a look at another screen.
+
+import { api, newIdempotencyKey } from "../data/api.js";
+import { indented, typedValue } from "../data/json.js";
+import { useState } from "../ui/html.js";
+import { refreshInbox } from "./inbox.js";
+
+/** `edits` is null until the user chooses to edit. It then has the text of each argument that they have touched. */
+const NOTHING_TYPED = { feedback: "", note: "", edits: null };
+
+export const argumentText = (value) => (typeof value === "string" ? value : indented(value));
+
+/** Gives what is typed, and functions that change some of its fields and that discard it. */
+export function useTypedDecision({ approvalId }) {
+  const slot = `turnlog.decision.${approvalId}`;
+  const [typed, setTyped] = useState(() => JSON.parse(sessionStorage.getItem(slot)) ?? NOTHING_TYPED);
+  const type = (changes) => {
+    const changed = { ...typed, ...changes };
+    sessionStorage.setItem(slot, JSON.stringify(changed));
+    setTyped(changed);
+  };
+  const discard = () => {
+    sessionStorage.removeItem(slot);
+    setTyped(NOTHING_TYPED);
+  };
+  return { typed, type, discard };
+}
+
+/** Pairs of a name and its text, for the arguments that now differ from the model's. */
+export function editsOf(approval, { edits }) {
+  return Object.entries(edits ?? {}).filter(([name, text]) => text !== argumentText(approval.arguments[name]));
+}
+
+function editedArguments(approval, typed) {
+  const values = editsOf(approval, typed).map(([name, text]) => [name, typedValue(text, approval.arguments[name])]);
+  return values.length ? { ...approval.arguments, ...Object.fromEntries(values) } : undefined;
+}
+
+export async function decide(approval, approve, typed) {
+  const { conversationId, turnId, approvalId } = approval;
+  const body = {
+    approvalId,
+    approve,
+    feedback: typed.feedback.trim() || undefined,
+    note: typed.note.trim() || undefined,
+    arguments: approve ? editedArguments(approval, typed) : undefined,
+  };
+  const path = `/api/conversations/${conversationId}/turns/${turnId}/decision`;
+  try {
+    await api(path, { body, idempotencyKey: newIdempotencyKey() });
+  } finally {
+    refreshInbox();
+  }
+}
