@@ -11,7 +11,7 @@ from turnlog_gateway.settings import GatewaySettings
 
 # Written out again, so that opening a route to everyone takes a change here too.
 PUBLIC = {"/", "/favicon.ico", "/docs", "/openapi.json", "/asyncapi", "/asyncapi.json", "/metrics"}
-PUBLIC |= {"/health/live", "/health/ready"}
+PUBLIC |= {"/health/live", "/health/ready", "/inbox", "/usage"}
 PUBLIC_PREFIXES = ("/static/", "/c/")
 
 

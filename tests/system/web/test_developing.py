@@ -20,7 +20,7 @@ def open_row(place, text):
 def test_each_call_shows_its_request_reply_and_cost_as_the_turn_runs(visit, api, model):
     model.on("teller", Tools(("refund", {"order": 7, "reason": "<b>Broken</b>"})))
     held = model.hold("teller", "", "Staff will look.")
-    tab = visit(api.conversation("desk"))
+    tab = visit(api.conversation("till"))
     tab.say("Refund <i>me</i>", "running")
     step = open_row(open_row(tab.last, "Agent details"), "teller")
     expect(step.locator(".call")).to_have_count(1)
@@ -102,7 +102,7 @@ def test_the_log_follows_a_running_turn_and_fits_a_phone(visit, trip, model):
 def test_usage_is_charted_and_tabled_and_an_unknown_price_is_not_zero(visit, stack, api, key):
     tab = visit("/usage")
     expect(tab.page.get_by_text("No model was called in these days.")).to_be_visible()
-    stack.client(key=key, user="ada").conversation("desk").say()
+    stack.client(key=key, user="ada").conversation("till").say()
     api.conversation("shop").say()
 
     tab.button("7 days").click()
@@ -113,13 +113,13 @@ def test_usage_is_charted_and_tabled_and_an_unknown_price_is_not_zero(visit, sta
     expect(rows.first.locator("th, td")).to_have_text(["ada", "1", "10", "2", "5", "$0.00030"])
     expect(rows.last.locator("th, td")).to_have_text(["No end user", "1", "10", "2", "5", "unknown"])
     tab.button("Workflow").click()
-    expect(rows.locator("th")).to_have_text(["desk", "shop"])
+    expect(rows.locator("th")).to_have_text(["till", "shop"])
     tab.button("Model").click()
     expect(rows.locator("th")).to_have_text(["openai/priced", "openai/scripted"])
 
 
 def test_the_chart_has_a_bar_to_scale_for_each_day_and_a_table(visit, api):
-    api.conversation("desk").say()
+    api.conversation("till").say()
     [used] = ok(api.get("/api/usage"))
     unpriced = {"cost": None, "knownCost": 0, "unpricedCalls": 1}
     days = [

@@ -12,7 +12,7 @@ POLL_SECONDS = 15
 
 def ask_for_refund(api, model, workflow="shop", message="Refund me"):
     """The conversation, and its open approval."""
-    model.on({"shop": "clerk", "desk": "teller"}[workflow], REFUND)
+    model.on({"shop": "clerk", "till": "teller"}[workflow], REFUND)
     conversation = api.conversation(workflow)
     [approval] = conversation.say(message)["approvals"]
     return conversation, approval
@@ -32,7 +32,7 @@ def test_what_waits_is_counted_marked_and_listed_with_who_asks(visit, stack, mod
     expect(tab.page.get_by_text("Your conversations will be listed here.")).to_be_visible()
     inbox = tab.page.get_by_role("link", name="Inbox")
     expect(inbox).to_be_hidden()
-    desk, _ = ask_for_refund(stack.client(key=key, user="ada"), model, "desk", "My teapot <b>broke</b>")
+    till, _ = ask_for_refund(stack.client(key=key, user="ada"), model, "till", "My teapot <b>broke</b>")
     model.on("clerk", REFUND)
     ok(stack.client(key=key, user="bob").post("/api/runs", json={"workflow": "shop", "message": "Just once"}))
 
@@ -66,7 +66,7 @@ def test_what_waits_is_counted_marked_and_listed_with_who_asks(visit, stack, mod
     expect(inbox).to_have_text("Inbox")
     expect(tab.conversations.locator(".mark")).to_have_count(0)
     expect(tab.last).to_have_attribute("data-status", "completed")
-    assert "Third time" in str(desk.log())
+    assert "Third time" in str(till.log())
     assert not any("Third time" in call.text for call in model.calls)
 
 
@@ -96,7 +96,7 @@ def test_edited_arguments_are_checked_and_then_used(visit, api, model):
 
 
 def test_whoever_comes_too_late_is_told_and_keeps_their_text(visit, api, model):
-    (clicked, first), (polled, second), (deleted, _) = (ask_for_refund(api, model, "desk") for _ in range(3))
+    (clicked, first), (polled, second), (deleted, _) = (ask_for_refund(api, model, "till") for _ in range(3))
     tab = visit("/inbox", clock=True)
     items = items_of(tab)
     for number in range(3):
@@ -146,7 +146,7 @@ def test_a_decision_after_the_expiry_is_told_so(visit, api):
 
 def test_an_end_user_has_none_of_it(visit, stack, model, jwt):
     customer = stack.client(key=jwt)
-    desk, approval = ask_for_refund(customer, model, "desk")
+    till, approval = ask_for_refund(customer, model, "till")
     shop, _ = ask_for_refund(customer, model)
     tab = visit("/inbox", key=jwt)
     expect(tab.page).to_have_url("/")
@@ -156,10 +156,10 @@ def test_an_end_user_has_none_of_it(visit, stack, model, jwt):
     expect(card_in(tab.page).get_by_role("button")).to_have_text(["Refuse", "Approve"])
     expect(card_in(tab.page).get_by_role("textbox")).to_have_count(1)
     expect(tab.page.locator(".staff-links, .count")).to_have_count(0)
-    tab.page.locator(f'[href="/c/{desk.id}"]').click()
+    tab.page.locator(f'[href="/c/{till.id}"]').click()
     expect(card_in(tab.page)).to_have_text("Waiting for staffToolrefund")
 
-    as_staff = Conversation(stack.api, desk.id)
+    as_staff = Conversation(stack.api, till.id)
     [decided] = ok(as_staff.decide(approval, note="A regular", arguments={"order": 7, "reason": "Goodwill"}))[
         "approvals"
     ]

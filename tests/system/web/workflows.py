@@ -1,7 +1,7 @@
 """The workflows that the browser tests talk to."""
 
 WORKFLOWS = {
-    "desk.yaml": """
+    "till.yaml": """
         agents:
           teller:
             instructions: teller
