@@ -81,7 +81,7 @@ def test_the_log_follows_a_running_turn_and_fits_a_phone(visit, trip, model):
     held = model.hold("writer", "Day 1.")
     message = "Make it longer, " + "and longer, " * 10 + "please"
     trip.start(message, route="full")
-    tab = visit(trip, viewport={"width": 360, "height": 640})
+    tab = visit(trip, viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True, color_scheme="dark")
     expect(tab.page.locator("#plan-text")).to_contain_text("Day 1.")
     tab.button("Event log and threads").click()
     dialog = tab.page.get_by_role("dialog")

@@ -128,14 +128,15 @@ def test_whoever_comes_too_late_is_told_and_keeps_their_text(visit, api, model):
 def test_a_decision_after_the_expiry_is_told_so(visit, api):
     hasty = api.conversation("hasty")
     with hasty.stream() as events:
+        tab = visit()
         [approval] = [event.data for event in events if event.name == "approval-required"]
     as_it_was = hasty.turn(approval["turnId"]) | {"approvals": [approval]}
-    tab = visit()
+    turn_url = f"**/turns/{approval['turnId']}"
     tab.page.route("**/api/approvals?*", lambda route: route.fulfill(json=[approval]))
-    tab.page.route(f"**/turns/{approval['turnId']}", lambda route: route.fulfill(json=as_it_was))
+    tab.page.route(turn_url, lambda route: route.fulfill(json=as_it_was))
     tab.page.get_by_role("link", name="Inbox").click()
     tab.page.get_by_label("Feedback").fill("Well written")
-    tab.page.unroute_all()
+    tab.page.unroute(turn_url)
 
     tab.button("Approve").click()
 

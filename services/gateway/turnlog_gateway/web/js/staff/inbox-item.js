@@ -40,9 +40,11 @@ function AgentsWork({ turn }) {
 
 function Context({ conversation, turn, isDeleted }) {
   if (isDeleted) return html`<p class="callout">Its conversation has been deleted.</p>`;
+  // A title is often only the start of the message.
+  const title = !turn.message.startsWith(conversation.title) && conversation.title;
   const about = joined(SENDERS[turn.source], conversation.workflow, dateAndTime(turn.startedAt));
   return html`
-    <p class="hint">${conversation.title && html`<bdi>${conversation.title}</bdi> · `}${about}</p>
+    <p class="hint">${title && html`<bdi>${title}</bdi> · `}${about}</p>
     ${turn.message && html`<blockquote class="plain" dir="auto">${turn.message}</blockquote>`}
     <${Files} files=${turn.attachments} />
     <${AgentsWork} turn=${turn} />

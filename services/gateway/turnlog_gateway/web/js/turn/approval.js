@@ -52,18 +52,18 @@ function ForStaff({ approval }) {
 }
 
 function asideOf({ status, user, by, expiresAt, decidedBy }) {
-  const asker = isOwner() && user && `For ${user}`;
-  if (status !== "open") return joined(asker, decidedBy && `by ${decidedBy.user ?? decidedBy.owner}`);
-  const deciders = by === "owner" ? "Owner only" : asker && "They may decide too";
-  return joined(asker, deciders, `Expires ${dateAndTime(expiresAt)}`);
+  if (status !== "open") return decidedBy && `by ${decidedBy.user ?? decidedBy.owner}`;
+  const deciders = by === "owner" ? "Owner only" : isOwner() && user && "The end user may decide too";
+  return joined(deciders, `Expires ${dateAndTime(expiresAt)}`);
 }
 
-function ForDecider({ approval, reread }) {
+function ForDecider({ approval, asker, reread }) {
   const { status, tool, prompt, feedback, note } = approval;
   // A tool call's prompt only spells out the call.
   const subject = tool ? html`<${ToolCall} approval=${approval} />` : html`<p class="plain" dir="auto">${prompt}</p>`;
   return html`
     <header><strong>${HEADINGS[status]}</strong><span class="hint">${asideOf(approval)}</span></header>
+    ${asker && html`<p class="hint">For <bdi>${asker}</bdi></p>`}
     ${subject}
     ${feedback && html`<p class="hint plain">Feedback: “<bdi>${feedback}</bdi>”</p>`}
     ${note && html`<p class="hint plain">Private note: “<bdi>${note}</bdi>”</p>`}
@@ -72,10 +72,10 @@ function ForDecider({ approval, reread }) {
 }
 
 /** `reread` brings the approval up to date, once a decision was taken or turned down. */
-export function Approval({ approval, reread }) {
+export function Approval({ approval, asker, reread }) {
   return html`
     <div class="approval" role="group" aria-label="Approval" tabindex="-1" data-status=${approval.status}>
-      <${approval.mayDecide ? ForDecider : ForStaff} approval=${approval} reread=${reread} />
+      <${approval.mayDecide ? ForDecider : ForStaff} approval=${approval} asker=${asker} reread=${reread} />
     </div>
   `;
 }
@@ -92,5 +92,5 @@ export function ApprovalCard({ approval }) {
   }, [status]);
   // Its turn has ended, so no stream tells of a background approval's decision.
   const reread = () => background && catchUp();
-  return html`<${Approval} approval=${approval} reread=${reread} />`;
+  return html`<${Approval} approval=${approval} asker=${isOwner() && approval.user} reread=${reread} />`;
 }
