@@ -7,7 +7,7 @@ from tests.support.model import Tools
 
 ORDER = 2**53 + 1
 REFUND = Tools(("refund", {"order": ORDER, "reason": "Broken"}))
-POLL_SECONDS = 15
+POLL_SECONDS = 5
 
 
 def ask_for_refund(api, model, workflow="shop", message="Refund me"):
@@ -27,7 +27,7 @@ def card_in(place):
 
 
 def test_what_waits_is_counted_marked_and_listed_with_who_asks(visit, stack, model, key):
-    tab = visit(clock=True)
+    tab = visit()
     expect(tab.page.locator(".choice").first).to_be_visible()
     expect(tab.page.get_by_text("Your conversations will be listed here.")).to_be_visible()
     inbox = tab.page.get_by_role("link", name="Inbox")
@@ -36,7 +36,7 @@ def test_what_waits_is_counted_marked_and_listed_with_who_asks(visit, stack, mod
     model.on("clerk", REFUND)
     ok(stack.client(key=key, user="bob").post("/api/runs", json={"workflow": "shop", "message": "Just once"}))
 
-    tab.skip(POLL_SECONDS)
+    tab.page.locator("body").dispatch_event("visibilitychange", {"bubbles": True})
 
     expect(inbox).to_have_text("Inbox 2 waiting")
     expect(tab.conversations.locator(".mark")).to_have_text(["waiting"])
