@@ -7,8 +7,9 @@ import { html } from "./ui/html.js";
 
 export function App({ state }) {
   const Screen = screenAt(state.path) ?? screenAt("/");
+  const skipsTo = Screen === screenAt("/") ? "the message box" : "the content";
   return html`
-    <button id="skip" class="button primary" onClick=${skipToBox}>Skip to the message box</button>
+    <button id="skip" class="button primary" onClick=${skipToBox}>Skip to ${skipsTo}</button>
     <${Sidebar} state=${state} />
     ${state.drawer && html`<div id="scrim" onClick=${closeDrawer} />`}
     <main inert=${state.drawer}><${Screen} state=${state} /></main>

@@ -4,12 +4,12 @@ import { isActive, serverNow, stateOfSteps, stepState } from "../state/turn.js";
 import { Disclosure } from "../ui/controls.js";
 import { duration, secondsBetween, tokens } from "../ui/format.js";
 import { useTicks } from "../ui/hooks.js";
-import { html, useState } from "../ui/html.js";
+import { html } from "../ui/html.js";
+import { LongList } from "../ui/long-list.js";
 import { dot, STATE_NAMES } from "./agents.js";
 import { StepBody } from "./step-body.js";
 
 const MIN_FOLDED = 5;
-const ROWS_AT_A_TIME = 20;
 
 /** A step's id is its agent and its place in the flow, such as researcher@1.17.0. */
 const placeOf = ({ stepId }) => stepId.split("@")[1].split(".").map(Number);
@@ -63,7 +63,6 @@ function StepRow({ tree, step, number }) {
 
 /** Those that need a look come first. */
 function Branches({ tree, steps }) {
-  const [count, setCount] = useState(ROWS_AT_A_TIME);
   const numbers = branchNumbers(steps);
   const needsLook = (step) => ["failed", "waiting"].includes(stepState(tree.turn, step));
   const { compare } = new Intl.Collator("en", { numeric: true });
@@ -71,17 +70,10 @@ function Branches({ tree, steps }) {
   const row = (step) =>
     html`<${StepRow} key=${step.stepId} tree=${tree} step=${step} number=${numbers.get(step.stepId)} />`;
   const byState = [...Map.groupBy(inOrder, (step) => stepState(tree.turn, step))];
-  const rest = steps.length - count;
   return html`
     <div class="nested">
       <p class="hint">${byState.map(([state, group]) => `${group.length} ${STATE_NAMES[state]}`).join(" · ")}</p>
-      ${inOrder.slice(0, count).map(row)}
-      ${
-        rest > 0 &&
-        html`<button class="button quiet more" onClick=${() => setCount(2 * count)}>
-        Show ${Math.min(count, rest)} more of ${rest}
-      </button>`
-      }
+      <${LongList} items=${inOrder} draw=${(some) => some.map(row)} />
     </div>
   `;
 }
