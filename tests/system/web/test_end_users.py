@@ -1,31 +1,22 @@
 """The app with an end user's JWT, and the owner in their conversation."""
 
-import uuid
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import Conversation, ok
-from tests.support.identity_provider import token
 from tests.support.model import Tools
-
-
-@pytest.fixture
-def jwt():
-    return token(sub=uuid.uuid4().hex)
 
 
 def test_an_end_user_is_offered_only_what_they_can_use(visit, model, jwt):
     model.on("finder", Tools(("look_up", {"place": "Rome"})), "Sunny.")
     held = model.hold("writer", "", "# Rome")
     tab = visit(key=jwt)
-    refusals = []
-    tab.page.on("response", lambda response: response.status >= 400 and refusals.append(response.url))
+    responses = tab.listen("response")
     tab.page.locator(".choice", has_text="trip").click()
 
     tab.say("Plan Rome", "running")
 
-    expect(tab.page.get_by_text("The plan will appear here")).to_be_visible()
+    expect(tab.page.get_by_text("The document will appear here")).to_be_visible()
     held.release()
     tab.expect_turn("Plan Rome")
     expect(tab.plan).to_have_text("Rome")
@@ -36,7 +27,7 @@ def test_an_end_user_is_offered_only_what_they_can_use(visit, model, jwt):
     expect(tab.page.get_by_label("Provider")).to_be_hidden()
     tab.button("Fork").click()
     expect(tab.conversations).to_have_count(2)
-    assert refusals == []
+    assert [response.url for response in responses if response.status >= 400] == []
 
 
 def test_an_end_user_waits_for_staff_and_then_reads_what_was_held(visit, stack, model, jwt):

@@ -1,6 +1,29 @@
 """The workflows that the browser tests talk to."""
 
 WORKFLOWS = {
+    "till.yaml": """
+        agents:
+          teller:
+            instructions: teller
+            model: priced
+            tools: [{use: "tools:refund", approval: {by: owner, background: true}}]
+        steps: [teller]
+        produces: reply
+    """,
+    "hasty.yaml": """
+        agents: {drafter: {instructions: drafter}}
+        steps: [drafter, {approval: "Send it?", timeout: 0.001}]
+        result: drafter
+        produces: reply
+    """,
+    "triage.yaml": """
+        agents: {checker: {instructions: "checker of {{ item }}"}}
+        router: {fallback: decline}
+        routes:
+          check: {when: Many., steps: [{each: "range(inputs.count) | list", do: [checker]}], result: Checked.}
+          decline: {when: Other., reply: We cannot help.}
+        inputs: {count: 25}
+    """,
     "trip.yaml": """
         description: Plans trips.
         examples: [Two days in Rome]
@@ -30,6 +53,30 @@ WORKFLOWS = {
         steps: [assessor, {approval: "Is it fraud?", by: owner}, payer]
         result: assessor
         produces: reply
+    """,
+    "desk.yaml": """
+        users: {inputs: [language]}
+        inputs: {language: English}
+        agents:
+          greeter: {instructions: greeter, handoffs: [cashier]}
+          cashier: {instructions: cashier, asks: true, tools: ["tools:read_ledger"]}
+        steps: [greeter]
+        produces: reply
+    """,
+    "survey.yaml": """
+        agents:
+          caller: {instructions: "caller {{ item }}", on_error: skip}
+          chief: {instructions: chief, delegates: [checker]}
+          checker: {instructions: checker}
+        steps: [{each: range(200), do: [caller]}, chief]
+        produces: reply
+    """,
+    "letter.yaml": """
+        inputs: {lines: 3}
+        agents:
+          scribe: {instructions: "scribe to {{ inputs.reader }} in {{ inputs.lines + 1 }} lines"}
+        steps: [scribe]
+        notice: "{{ '**Unapproved**: too short' if scribe | length < 20 }}"
     """,
     "tools.py": '''
         def look_up(place: str) -> str:

@@ -107,7 +107,8 @@ class EndUserView:
         providers = {name: model for name, model in view.providers.items() if name in users.providers}
         return _only(
             view,
-            "name description examples threads agents version ready",
+            "name description examples threads agents version ready on_busy",
+            input_names=list(users.inputs),
             inputs={name: value for name, value in view.inputs.items() if name in users.inputs or self.sees("inputs")},
             routes=[
                 _only(route, "name agents produces", when="") for route in view.routes if route.name in users.routes
@@ -134,11 +135,14 @@ class EndUserView:
         )
 
     def _question(self, question: v.QuestionView | None) -> v.QuestionView | None:
-        return question and _only(question, "question_id prompt step_id expires_at answer answer_version")
+        return question and _only(question, "question_id prompt step_id expires_at answer answer_version answer_source")
 
     def history_message(self, message: v.HistoryMessage) -> v.HistoryMessage | None:
         is_instruction = message.role == "user" and message.source not in PEOPLE
         return None if is_instruction else _only(message, "role content attachments turn_id produces source")
+
+    def plan_version(self, version: v.PlanVersion) -> v.PlanVersion:
+        return _only(version, "turn_id source", message=version.message if version.source in PEOPLE else "")
 
     def approval(self, view: v.ApprovalView) -> v.ApprovalView:
         is_theirs, they_decided = view.by == "anyone", bool(view.decided_by and view.decided_by.user)
@@ -210,7 +214,7 @@ class EndUserView:
             case u.Handoff():
                 return _only(update, "agent step_id to to_step_id at")
             case u.QuestionUpdate():
-                return _only(update, "question_id prompt step_id expires_at answer answer_version at")
+                return _only(update, "question_id prompt step_id expires_at answer answer_version answer_source at")
             case u.AgentComplete(usage=usage):
                 return _only(update, "agent step_id status progress_percent at", usage=self._tokens(usage))
             case u.ToolCalled(arguments=arguments):

@@ -45,6 +45,22 @@ class HistoryMessage(View):
     """Who wrote it, or started the turn that it answers."""
 
 
+class PlanVersion(View):
+    turn_id: str
+    """The turn that wrote it."""
+    message: str
+    """The start of that turn's message."""
+    source: Source
+    """Who wrote the message."""
+
+
+class PlanView(View):
+    text: str
+    """The whole plan."""
+    notice: str | None
+    """The workflow's remark on it."""
+
+
 class ActiveTurn(View):
     """A turn that has not ended."""
 

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from turnlog.domain.codec import Json
+from turnlog.domain.sources import Source
 from turnlog.views.base import View
 
 ApprovalStatus = Literal["open", "approved", "refused", "expired", "closed"]
@@ -22,6 +23,8 @@ class QuestionView(View):
     """The message that answered it. Null while it is open."""
     answer_version: int | None
     """The number of the event that holds the answer."""
+    answer_source: Source | None = None
+    """Who answered: `user`, or `owner` if staff did in their place."""
 
 
 class Decider(View):

@@ -25,6 +25,10 @@ class WorkflowView(View):
     """Messages to start with."""
     inputs: Json
     """Its inputs' defaults."""
+    input_names: list[str] = []
+    """The inputs that have a default or that its templates read. For an end user, those that they may set."""
+    on_busy: str = "reject"
+    """What a message does while a turn is unfinished, unless it says so itself."""
     threads: str
     """Which transcripts it keeps: `none`, `shared`, `per_agent` or `fork_per_agent`."""
     agents: list[str]

@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from turnlog.projections.brief import BRIEF_CHARS, brief_turn
 from turnlog.requests import Decision, Feedback, NewMessage
-from turnlog.views import ApprovalView, TurnView
+from turnlog.views import ApprovalView, PlanView, TurnView
 from turnlog_gateway.api.rest.parameters import ConversationId, Order, TurnId
 from turnlog_gateway.api.rest.sse import STREAMS, stream, turn_path
 from turnlog_gateway.http.dependencies import CallersService
@@ -16,6 +17,7 @@ router = APIRouter(prefix="/api", tags=["turns"])
 ACCEPTED: dict[int | str, dict[str, Any]] = {
     202: {"model": TurnView, "description": "With `Prefer: respond-async` or `delay`: the turn, and `Location`."}
 }
+_BRIEF = f"Leave out steps' outputs and tools' arguments, and cut plans and tools' results to {BRIEF_CHARS} characters."
 
 
 async def answer(follower: TurnFollower, request: Request, response: Response) -> TurnView:
@@ -43,15 +45,28 @@ async def send_message(
 
 
 @router.get("/conversations/{id}/turns")
-async def get_turns(service: CallersService, id: ConversationId, paging: Paged, order: Order = "asc") -> list[TurnView]:
+async def get_turns(
+    service: CallersService,
+    id: ConversationId,
+    paging: Paged,
+    order: Order = "asc",
+    brief: Annotated[bool, Query(description=_BRIEF)] = False,
+) -> list[TurnView]:
     """However they ended, in the order in which they started or were cancelled."""
-    return paging.answer(await service.turns.page(id, paging.wanted, backwards=order == "desc"))
+    turns = paging.answer(await service.turns.page(id, paging.wanted, backwards=order == "desc"))
+    return [brief_turn(turn) for turn in turns] if brief else turns
 
 
 @router.get("/conversations/{id}/turns/{turnId}")
 async def get_turn(service: CallersService, id: ConversationId, turn_id: TurnId) -> TurnView:
     """As it stands now, with its steps."""
     return await service.turns.read(id, turn_id)
+
+
+@router.get("/conversations/{id}/turns/{turnId}/plan")
+async def get_plan(service: CallersService, id: ConversationId, turn_id: TurnId) -> PlanView:
+    """The plan that the turn wrote, without the rest of the turn."""
+    return await service.turns.plan(id, turn_id)
 
 
 @router.get("/conversations/{id}/turns/{turnId}/stream", **STREAMS)

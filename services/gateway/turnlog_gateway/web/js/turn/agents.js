@@ -1,55 +1,52 @@
 // A route drawn as a line, with a dot for each agent.
 
-import { agentState } from "../data/turn.js";
-import { h, setText } from "../ui/dom.js";
+import { agentState } from "../state/turn.js";
+import { isOwner } from "../state/workflows.js";
+import { html } from "../ui/html.js";
+import { icon } from "../ui/icons.js";
 
 export const STATE_NAMES = {
   skipped: "skipped",
   pending: "not started",
   running: "working",
-  waiting: "waiting for approval",
+  waiting: "waiting for a person",
   completed: "done",
   failed: "failed",
   cancelled: "stopped",
 };
 
-export const dot = () => h("i", { class: "dot" });
+export const dot = () => html`<i class="dot" />`;
 
-function station(agent) {
-  const said = h("span", { class: "unseen" });
-  const element = h("li", { "data-agent": agent }, dot(), h("span", { class: "name" }, agent), said);
-  const show = (state) => {
-    element.dataset.state = state;
-    element.title = `${agent}: ${STATE_NAMES[state]}`;
-    setText(said, `: ${STATE_NAMES[state]}`);
-  };
-  return { element, show };
+/** How many of an agent's steps are done, if it has several. */
+function countOf(steps) {
+  const done = steps.filter(({ status }) => status === "completed").length;
+  return done === steps.length ? `× ${done}` : `${done} of ${steps.length}`;
 }
 
-export function agentLine(turn, workflow) {
-  const element = h("ol", { class: "line", "aria-label": "Agents" });
-  const stations = new Map();
-  const draw = () => {
-    // The turn may have run on an earlier definition, with other agents.
-    for (const agent of new Set([...(workflow?.agents ?? []), ...turn.agentsToRun])) {
-      if (!stations.has(agent)) element.append(stations.set(agent, station(agent)).get(agent).element);
-      stations.get(agent).show(agentState(turn, agent));
-    }
-  };
-  return { element, draw };
+function Station({ turn, agent, steps }) {
+  const state = agentState(turn, agent, steps);
+  return html`
+    <li data-agent=${agent} data-state=${state} title="${agent}: ${STATE_NAMES[state]}">
+      ${dot()}
+      <span class="name">${agent}</span>
+      ${steps.length > 1 && html`<small>${countOf(steps)}</small>`}
+      <span class="unseen">: ${STATE_NAMES[state]}</span>
+    </li>
+  `;
 }
 
-/** Which agents each of a workflow's routes runs. */
-export function routeMap({ name, agents, routes }) {
-  const cell = (runs) =>
-    h("td", { "data-state": runs ? "runs" : "skipped" }, dot(), h("span", { class: "unseen" }, runs ? "runs" : "skipped"));
-  const row = (route) =>
-    h("tr", { title: route.when }, h("th", { scope: "row" }, route.name), agents.map((agent) => cell(route.agents.includes(agent))));
-  return h(
-    "table",
-    { class: "route-map" },
-    h("caption", {}, "Each message takes one route through the ", h("strong", {}, name), " team"),
-    h("thead", {}, h("tr", {}, h("td"), agents.map((agent) => h("th", { scope: "col" }, agent)))),
-    h("tbody", {}, routes.map(row)),
-  );
+/** The owner also sees the agents that the route passes by. The turn may have run on a definition with others. */
+export function AgentLine({ turn, workflow }) {
+  const steps = Map.groupBy(turn.steps, (step) => step.agent);
+  const team = isOwner() ? (workflow?.agents ?? []) : [];
+  const agents = [...new Set([...team, ...turn.agentsToRun, ...steps.keys()])];
+  const station = (agent) =>
+    html`<${Station} key=${agent} turn=${turn} agent=${agent} steps=${steps.get(agent) ?? []} />`;
+  return agents.length > 0 && html`<ol class="line" aria-label="Agents">${agents.map(station)}</ol>`;
+}
+
+export function Handoffs({ turn }) {
+  const handed = turn.steps.filter(({ handedTo }) => handedTo);
+  const sentences = new Set(handed.map(({ agent, handedTo }) => `${agent} handed over to ${handedTo}`));
+  return [...sentences].map((sentence) => html`<p class="handoff hint">${icon("arrow")}<span>${sentence}</span></p>`);
 }

@@ -1,10 +1,15 @@
-import { indented } from "../data/json.js";
-import { oneAtATime } from "../ui/controls.js";
-import { $, h, refill } from "../ui/dom.js";
-import { dateAndTime, joined } from "../ui/format.js";
-import { announce } from "../ui/notices.js";
+// The card of an approval: what is asked, how it stands, and the form that decides it.
 
-export const WAITING_FOR_STAFF = "Waiting for staff";
+import { catchUp } from "../state/conversation.js";
+import { argumentText } from "../state/decisions.js";
+import { refreshInbox } from "../state/inbox.js";
+import { announce } from "../state/notices.js";
+import { isOwner } from "../state/workflows.js";
+import { dateAndTime, joined } from "../ui/format.js";
+import { html, useEffect } from "../ui/html.js";
+import { Decision } from "./decision.js";
+
+const WAITING_FOR_STAFF = "Waiting for staff";
 const HEADINGS = {
   open: "Needs your approval",
   approved: "Approved",
@@ -13,54 +18,79 @@ const HEADINGS = {
   closed: "Not decided",
 };
 
-function toolCall({ tool, arguments: values }) {
-  const rows = Object.entries(values ?? {}).map(([name, value]) => [
-    h("dt", {}, name),
-    h("dd", {}, typeof value === "string" ? value : indented(value)),
-  ]);
-  return h("dl", {}, h("dt", {}, "Tool"), h("dd", {}, h("strong", {}, tool)), rows);
+function Argument({ name, asked, approved }) {
+  const [before, after] = [asked, approved].map((value) => (value === undefined ? null : argumentText(value)));
+  if (before === after) return html`<dt>${name}</dt><dd>${before}</dd>`;
+  return html`
+    <dt>${name}</dt>
+    <dd>
+      ${before !== null && html`<del><span class="unseen">asked: </span>${before}</del>`}
+      ${after !== null && html`<ins><span class="unseen">approved: </span>${after}</ins>`}
+    </dd>
+  `;
 }
 
-function choices(approval, conversation) {
-  const feedback = h("input", { "aria-label": "Feedback", placeholder: "Feedback (optional)", maxlength: 10_000, dir: "auto" });
-  const button = (label, tone, approve) => {
-    const onclick = oneAtATime(async () => {
-      await conversation.decide(approval, approve, feedback.value.trim() || undefined);
-      $("chat-scroll").focus({ preventScroll: true });
-    });
-    return h("button", { class: `button ${tone}`, onclick }, label);
-  };
-  announce(`${HEADINGS.open}: ${approval.prompt}`);
-  return h("div", { class: "row" }, feedback, button("Refuse", "", false), button("Approve", "primary", true));
+function ToolCall({ approval }) {
+  const asked = new Map(Object.entries(approval.arguments ?? {}));
+  const approved = approval.approvedArguments ? new Map(Object.entries(approval.approvedArguments)) : asked;
+  const names = [...new Set([...asked.keys(), ...approved.keys()])];
+  const row = (name) => html`<${Argument} name=${name} asked=${asked.get(name)} approved=${approved.get(name)} />`;
+  return html`<dl><dt>Tool</dt><dd><strong>${approval.tool}</strong></dd>${names.map(row)}</dl>`;
 }
 
 /** An end user learns only how staff's approval stands. */
-function forStaff({ status, tool }) {
-  const open = status === "open";
+function ForStaff({ approval }) {
+  const { status, tool } = approval;
   const aside = (status === "approved" || status === "refused") && "by staff";
-  if (open) announce(WAITING_FOR_STAFF);
-  return [
-    h("header", {}, h("strong", {}, open ? WAITING_FOR_STAFF : HEADINGS[status]), h("span", { class: "hint" }, aside)),
-    tool && toolCall({ tool }),
-  ];
+  return html`
+    <header>
+      <strong>${status === "open" ? WAITING_FOR_STAFF : HEADINGS[status]}</strong>
+      <span class="hint">${aside}</span>
+    </header>
+    ${tool && html`<${ToolCall} approval=${approval} />`}
+  `;
 }
 
-export function approvalCard(conversation) {
-  const element = h("div", { class: "approval", role: "group", "aria-label": "Approval" });
-  const content = (approval) => {
-    const { status, decidedBy, feedback } = approval;
-    const open = status === "open";
-    const aside = open
-      ? joined(approval.by === "owner" && "Owner only", `Expires ${dateAndTime(approval.expiresAt)}`)
-      : decidedBy && `by ${decidedBy.user ?? decidedBy.owner}`;
-    element.dataset.status = status;
-    if (!approval.mayDecide) return forStaff(approval);
-    return [
-      h("header", {}, h("strong", {}, HEADINGS[status]), h("span", { class: "hint" }, aside)),
-      // A tool call's prompt only spells out the call.
-      approval.tool ? toolCall(approval) : h("p", { class: "plain", dir: "auto" }, approval.prompt),
-      open ? choices(approval, conversation) : feedback && h("p", { class: "hint plain", dir: "auto" }, `“${feedback}”`),
-    ];
-  };
-  return { element, draw: (approval) => refill(element, [approval.status], () => content(approval)) };
+function asideOf({ status, user, by, expiresAt, decidedBy }) {
+  if (status !== "open") return decidedBy && `by ${decidedBy.user ?? decidedBy.owner}`;
+  const deciders = by === "owner" ? "Owner only" : isOwner() && user && "The end user may decide too";
+  return joined(deciders, `Expires ${dateAndTime(expiresAt)}`);
+}
+
+function ForDecider({ approval, asker, reread }) {
+  const { status, tool, prompt, feedback, note } = approval;
+  // A tool call's prompt only spells out the call.
+  const subject = tool ? html`<${ToolCall} approval=${approval} />` : html`<p class="plain" dir="auto">${prompt}</p>`;
+  return html`
+    <header><strong>${HEADINGS[status]}</strong><span class="hint">${asideOf(approval)}</span></header>
+    ${asker && html`<p class="hint">For <bdi>${asker}</bdi></p>`}
+    ${subject}
+    ${feedback && html`<p class="hint plain">Feedback: “<bdi>${feedback}</bdi>”</p>`}
+    ${note && html`<p class="hint plain">Private note: “<bdi>${note}</bdi>”</p>`}
+    <${Decision} approval=${approval} reread=${reread} />
+  `;
+}
+
+/** `reread` brings the approval up to date, once a decision was taken or turned down. */
+export function Approval({ approval, asker, reread }) {
+  return html`
+    <div class="approval" role="group" aria-label="Approval" tabindex="-1" data-status=${approval.status}>
+      <${approval.mayDecide ? ForDecider : ForStaff} approval=${approval} asker=${asker} reread=${reread} />
+    </div>
+  `;
+}
+
+/** In the open conversation. */
+export function ApprovalCard({ approval }) {
+  const { status, mayDecide, prompt, background } = approval;
+  useEffect(() => {
+    if (status !== "open") return;
+    announce(mayDecide ? `${HEADINGS.open}: ${prompt}` : WAITING_FOR_STAFF);
+    // The count follows at once, as the approval opens and as it ends.
+    refreshInbox();
+    return () => void refreshInbox();
+  }, [status]);
+  // Its turn has ended, so no stream tells of a background approval's decision.
+  const reread = () => background && catchUp();
+  return html`<${Approval} approval=${approval} asker=${isOwner() && approval.user} reread=${reread} />`;
 }

@@ -1,92 +1,85 @@
-// "Agent details": each step on a timeline, opening to its tool calls and text.
+// "Agent details": what a turn's card opens to.
 
-import { asJson, indented } from "../data/json.js";
-import { isActive } from "../data/turn.js";
-import { growingList, h, refill, setText } from "../ui/dom.js";
-import { duration, joined, tokens } from "../ui/format.js";
-import { MarkdownView } from "../ui/markdown.js";
-import { dot, STATE_NAMES } from "./agents.js";
+import { api } from "../data/api.js";
+import { loadWhole } from "../state/turn-actions.js";
+import { isActive, progressMark } from "../state/turn.js";
+import { isOwner } from "../state/workflows.js";
+import { Disclosure, Loaded } from "../ui/controls.js";
+import { cost, counted, joined } from "../ui/format.js";
+import { useLoaded } from "../ui/hooks.js";
+import { html, prose } from "../ui/html.js";
+import { LongList } from "../ui/long-list.js";
+import { useRefreshed } from "../ui/refreshed.js";
+import { Calls, CallsOfTurn, callsPath } from "./calls.js";
+import { Steps } from "./steps.js";
+import { ToolCall } from "./tool-call.js";
+import { failedTools } from "./troubles.js";
 
-/** A <details> whose body is drawn only while it is open. */
-function folding(attributes, summary, body, drawBody) {
-  const draw = () => element.open && drawBody();
-  const element = h("details", { ...attributes, ontoggle: draw }, h("summary", {}, summary), body);
-  return { element, draw };
+function LoadingWhole({ turn }) {
+  return html`<${Loaded} loaded=${useLoaded(turn.turnId, () => loadWhole(turn))} />`;
 }
 
-function toolData({ arguments: values, result, exception }) {
-  const part = (heading, text) => [h("h4", {}, heading), h("pre", {}, text)];
-  return [
-    part("Arguments", indented(values)),
-    part("Result", asJson(result) ?? result),
-    exception && part("Exception", exception),
-  ];
+function Router({ turn, calls }) {
+  if (!calls.length) return null;
+  const hint = joined(counted(calls.length, "call"), turn.routerFallback && "fell back");
+  const name = turn.route ? `Router → ${turn.route}` : "Router";
+  const summary = html`<span class="name">${name}</span><span class="hint">${hint}</span>`;
+  const body = () => html`
+    <div class="step-body">
+      ${turn.routerFallback && html`<p class="callout warn">${prose(turn.routerFallback)}</p>`}
+      <${Calls} turn=${turn} calls=${calls} />
+    </div>
+  `;
+  return html`<${Disclosure} class="overview router" summary=${summary} body=${body} />`;
 }
 
-/** An end user may be given only the name, or the rest only once staff release it. */
-function toolCall(call) {
-  const [element, outcome, body] = [h("div", { class: "tool" }), h("span", { class: "hint" }), h("div")];
-  const summary = [h("code", {}, call.name), outcome];
-  let details = null;
-  const drawBody = () => refill(body, [call.result, call.exception], () => toolData(call));
-  const draw = (current) => {
-    call = current;
-    const hasData = call.arguments !== null || Boolean(call.result);
-    setText(outcome, call.isError ? "error" : call.result === null ? "no result" : "");
-    refill(element, [hasData], () => {
-      details = hasData ? folding({}, summary, body, drawBody) : null;
-      return details?.element ?? h("p", {}, summary);
-    });
-    details?.draw();
-  };
-  return { element, draw };
+/** Each is also under its step, which may be one of hundreds and may have ended well. */
+function Failures({ turn, calls }) {
+  const ofModels = calls.filter(({ errorCode }) => errorCode);
+  const ofTools = failedTools(turn);
+  const count = ofModels.length + ofTools.length;
+  if (!count) return null;
+  const toolRow = ({ agent, call }) => html`<${ToolCall} call=${call} agent=${agent} />`;
+  const body = () => html`
+    <div class="step-body">
+      <${Calls} turn=${turn} calls=${ofModels} namesSteps />
+      <${LongList} items=${ofTools} draw=${(some) => some.map(toolRow)} />
+    </div>
+  `;
+  const summary = html`<span class="name">${counted(count, "failed call")}</span>`;
+  return html`<${Disclosure} class="overview failures" summary=${summary} body=${body} />`;
 }
 
-function usageOf({ usage, modelCalls }) {
-  const count = (kind, label) => usage?.[kind] != null && `${usage[kind].toLocaleString()} ${label}`;
-  const models = new Set(modelCalls?.map(({ model }) => model));
-  return joined(...models, count("input", "tokens in"), count("cached", "of them cached"), count("output", "out"));
+function StepsAndCalls({ turn, workflow }) {
+  const loaded = useRefreshed(progressMark(turn), (signal) => api(callsPath(turn), { signal }));
+  const calls = loaded.value ?? [];
+  const total = ({ length }) =>
+    html`<p class="hint">${counted(length, "model call")}${isActive(turn) && " so far"}</p>`;
+  return html`
+    <${Failures} turn=${turn} calls=${calls} />
+    <${Router} turn=${turn} calls=${calls.filter(({ stepId }) => stepId === null)} />
+    <${CallsOfTurn.Provider} value=${calls}><${Steps} turn=${turn} workflow=${workflow} /><//>
+    <${Loaded} loaded=${loaded} show=${total} />
+  `;
 }
 
-function stepRow(turn, step) {
-  const [bar, said, time, used] = [h("i"), h("span", { class: "unseen" }), h("span"), h("span")];
-  const [tools, text, rest] = [h("div"), h("div", { class: "markdown", dir: "auto" }), h("div")];
-  const drawTools = growingList(tools, toolCall);
-  const markdown = new MarkdownView(text);
-  const summary = [dot(), h("span", { class: "name" }, step.agent), said, h("span", { class: "track" }, bar), time, used];
-  const row = folding({ class: "step" }, summary, h("div", { class: "step-body" }, tools, text, rest), () => {
-    const running = step.status === "running";
-    const json = !running && asJson(step.output);
-    drawTools(step.toolCalls);
-    markdown.show(json ? "" : step.output, running);
-    refill(rest, [json, step.error, usageOf(step)], () => [
-      json && h("pre", {}, json),
-      step.error && h("p", { class: "callout bad" }, step.error),
-      h("p", { class: "hint" }, usageOf(step)),
-    ]);
-  });
-  const draw = (current) => {
-    step = current;
-    const since = (time) => (Date.parse(time) - Date.parse(turn.startedAt)) / 1000;
-    const whole = isActive(turn) ? since(turn.now()) : turn.processingTimeSeconds;
-    const [start, end] = [since(step.startedAt), step.endedAt ? since(step.endedAt) : whole];
-    row.element.firstChild.dataset.state = step.status;
-    bar.style.left = `${(100 * start) / whole}%`;
-    bar.style.width = `${(100 * (end - start)) / whole}%`;
-    setText(said, `: ${STATE_NAMES[step.status]}`);
-    setText(time, duration(end - start));
-    setText(used, tokens(step.usage));
-    row.draw();
-  };
-  return { element: row.element, draw };
+function Body({ turn, workflow }) {
+  // An unfinished turn gets its texts from its stream.
+  const lacksTexts = turn.isBrief && !isActive(turn);
+  const model = joined(turn.model && `Model: ${turn.model}`, turn.provider !== turn.model && turn.provider);
+  // The stream tells a turn's usage only at its end.
+  const totals = joined(model, !isActive(turn) && cost(turn.usage));
+  return html`
+    <div class="steps">
+      <${isOwner() ? StepsAndCalls : Steps} turn=${turn} workflow=${workflow} />
+      ${lacksTexts && html`<${LoadingWhole} turn=${turn} />`}
+      ${totals && html`<p class="hint">${totals}</p>`}
+    </div>
+  `;
 }
 
-export function agentDetails(turn) {
-  const [steps, note] = [h("div"), h("p", { class: "hint" })];
-  const drawSteps = growingList(steps, (step) => stepRow(turn, step));
-  return folding({ class: "details" }, "Agent details", h("div", { class: "steps" }, steps, note), () => {
-    drawSteps(turn.steps);
-    const fallback = turn.routerFallback && `The fallback route was taken: ${turn.routerFallback}`;
-    setText(note, joined(turn.model && `Model: ${turn.model}`, turn.provider !== turn.model && turn.provider, fallback));
-  });
+export function TurnDetails({ turn, workflow }) {
+  if (!turn.steps.length && !isOwner()) return null;
+  const body = () => html`<${Body} turn=${turn} workflow=${workflow} />`;
+  return html`<${Disclosure} class="details" summary="Agent details" body=${body} />`;
 }
