@@ -98,10 +98,10 @@ class PlanVersion(View):
 
 
 class PlanView(View):
-    text: str
-    """The whole plan."""
+    text: str | None
+    """The whole plan. Null if the turn has committed none."""
     notice: str | None
-    """The workflow's remark on it."""
+    """The workflow's remark on the turn's answer."""
 
 
 class QuestionView(View):

@@ -127,6 +127,9 @@ def test_an_unknown_workflow_completes_and_only_its_finish_tool_is_called(api):
     assert "“Refund order 7”" in turn["plan"] and "demo model" in turn["plan"]
 
 
+VERDICTS = {"blog": "The reviewer approved this draft.", "panel": "The editor's verdict is NEEDS WORK."}
+
+
 def test_every_example_gets_a_plan(api):
     bundled = [workflow for workflow in api.get("/api/workflows").json() if workflow["name"] != "shop"]
     examples = [(workflow["name"], prompt) for workflow in bundled for prompt in workflow["examples"]]
@@ -134,7 +137,7 @@ def test_every_example_gets_a_plan(api):
     for name, prompt in examples:
         turn, _ = run(api.conversation(name), prompt)
         assert turn["plan"].startswith("#") and "demo model" in turn["plan"], prompt
-        assert turn.get("notice") == ("The reviewer approved this draft." if name == "blog" else None), prompt
+        assert turn.get("notice") == VERDICTS.get(name), prompt
 
 
 def test_the_readmes_examples_run(stack, api, tmp_path):

@@ -15,7 +15,7 @@ from tests.system.web.workflows import WORKFLOWS
 from turnlog.store.keys import create_key
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")

@@ -30,7 +30,7 @@ def test_the_versions_are_paged_and_leave_out_replies_and_replaced_turns(api, st
     pages = [[each["message"] for each in page] for page in api.pages(f"{trip.path}/plans?limit=2")]
 
     assert pages == [["Plan Rome", "Oslo"], ["Lima"]]
-    assert ok(api.get(f"{trip.path}/turns/{reply['turnId']}/plan"), 404)["code"] == "plan.not_found"
+    assert ok(api.get(f"{trip.path}/turns/{reply['turnId']}/plan")) == {"text": None, "notice": None}
     for path in ("plans", f"turns/{reply['turnId']}/plan"):
         assert ok(stack.api.get(f"{trip.path}/{path}"), 404)["code"] == "conversation.not_found"
 

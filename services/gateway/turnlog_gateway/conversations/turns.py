@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import asyncpg
 
 from turnlog.domain.conversations import Conversation
-from turnlog.domain.errors import NotFound, no_turn
+from turnlog.domain.errors import no_turn
 from turnlog.domain.events import Record
 from turnlog.domain.turn_events import fold_turns
 from turnlog.domain.turns import Turn
@@ -56,8 +56,6 @@ class Turns:
 
     async def plan(self, conversation_id: str, turn_id: str) -> PlanView:
         turn = await self.read(conversation_id, turn_id)
-        if turn.plan is None:
-            raise NotFound("plan.not_found", f"Turn {turn_id} has committed no plan.")
         return PlanView(text=turn.plan, notice=turn.notice)
 
     async def read_at(self, conversation_id: str, turn_id: str, version: int) -> TurnView | None:
