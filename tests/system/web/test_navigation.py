@@ -128,8 +128,8 @@ def test_a_phone_shows_one_pane_at_a_time_cuts_nothing_off_and_keeps_the_chosen_
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 360
 
     tab.button("Conversations").tap()
-    api.delete(other.path)
     tab.page.locator(".conversation", has_text="Oslo").get_by_role("button", name="Rename").tap()
+    api.delete(other.path)
     tab.page.get_by_role("dialog").get_by_role("button", name="Rename").tap()
     tab.notices.get_by_role("button", name="Dismiss").tap()
     tab.button("Switch between light and dark").tap()

@@ -17,7 +17,7 @@ const isStaffs = ({ source }) => source === "owner" || source === "approval";
 function cardsOf(conversation, workflow, turns, versions) {
   const numbers = new Map(versions.map(({ turnId }, index) => [turnId, index + 1]));
   const active = activeTurn(conversation);
-  const leaving = new Set(active?.replaces ? turnsUnder(active, turns) : []);
+  const leaving = new Set(active?.replaces ? turnsUnder(active, conversation.turns) : []);
   // The gateway refuses an end user's edit that would remove a turn of staff's.
   const lastFixed = isOwner() ? -1 : turns.findLastIndex(isStaffs);
   const card = (turn, index) => html`

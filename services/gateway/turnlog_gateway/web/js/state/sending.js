@@ -94,6 +94,7 @@ export function maySend({ conversation, workflows, sending }) {
 
 /** `said` has a `message`, `attachments` and perhaps `replaces`. Resolves to whether it was accepted. */
 export async function send(said) {
+  if (state.conversation?.phase === "missing") tellRefusal({ code: "conversation.not_found" });
   if (!maySend(state)) return false;
   const isDraft = isInTheBox(said);
   const attempt = (isDraft && state.draft.attempt) || { body: bodyOf(said), key: newIdempotencyKey() };

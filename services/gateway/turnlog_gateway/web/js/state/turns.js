@@ -41,7 +41,9 @@ export function withNewest(turns, readings) {
 /** The turns before an edit that it takes the place of. If its first is not loaded, all that are come after that. */
 export function turnsUnder(edit, turns) {
   const first = turns.findIndex(({ turnId }) => turnId === edit.replaces);
-  return turns.slice(Math.max(first, 0), turns.indexOf(edit));
+  const own = turns.slice(Math.max(first, 0), turns.indexOf(edit));
+  // An edit of an edit goes back as far as that one did, even if that one failed.
+  return turns[first]?.replaces ? [...turnsUnder(turns[first], turns), ...own] : own;
 }
 
 export function replacedIds(turns) {
