@@ -25,6 +25,12 @@ COMMANDS = {
     "replay": ("replay", "Rebuild or check the projections from the log."),
     "erase": ("erase", "Erase everything of an owner or an end user."),
 }
+_NOT_FOR_SERVICES = {
+    "gateway": ("rich", "greenlet"),
+    "orchestrator": ("rich", "greenlet", "uvicorn"),
+    "worker": ("rich", "greenlet", "uvicorn"),
+}
+"""structlog and FastStream load these if they can, for features that the service does not use: about 5 MB in each."""
 
 
 def _overview() -> str:
@@ -35,9 +41,13 @@ def _overview() -> str:
 def _import(module: str) -> ModuleType:
     """Imports make many objects and little garbage, so the collector leaves them alone, also at exit."""
     gc.disable()
+    unwanted = _NOT_FOR_SERVICES.get(module, ())
+    sys.modules.update(dict.fromkeys(unwanted))  # type: ignore[arg-type]  # Importing a name that is None here fails.
     try:
         return importlib.import_module(f"turnlog_cli.{module}")
     finally:
+        for name in unwanted:
+            del sys.modules[name]
         gc.freeze()
         gc.enable()
 
