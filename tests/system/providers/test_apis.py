@@ -207,3 +207,11 @@ async def test_a_refused_schema_is_left_out_of_the_retry(server, ask):
     assert (await ask(output_schema=PARAMETERS)).code == "model.unsupported_field"
     await ask(output_schema=PARAMETERS)
     assert ["json_schema" in json.dumps(body) for body in server.bodies] == [True, False]
+
+
+async def test_a_prompt_with_tool_calls_may_spell_out_a_nul(server, ask, wire):
+    server.will_send(wire.stream(wire.call("c1", "find", '{"q": "nul"}')))
+    asked = Message("user", r"What is \u0000?")
+    reply = await ask(asked, *round_of(await ask(asked, tools=TOOLS)), tools=TOOLS)
+    assert reply.text == "ok"
+    assert json.dumps(asked.content) in json.dumps(server.bodies[1])

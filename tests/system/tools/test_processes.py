@@ -162,3 +162,10 @@ async def test_a_worker_knows_which_work_it_lacks_a_function_for(tool_processes)
     assert [work for work in has + lacks if await toolbox.lacks("flow", work)] == lacks
     assert await toolbox.lacks("removed", run_of("pay", currency="EUR"))
     assert "There is no function 'refund'" in (await toolbox.tools("flow").run(run_of("refund"))).exception
+
+
+async def test_arguments_and_results_may_spell_out_a_nul(tool_processes):
+    box = await tool_processes("def echo(text: str): return text", "echo")
+    async with asyncio.timeout(20):
+        assert (await box.call("echo", {"text": r"JSON writes it \u0000"})).text == r"JSON writes it \u0000"
+        assert (await box.call("echo", {"text": "a\0"})).text == "a\ufffd"

@@ -111,7 +111,7 @@ class _Server:
         now, overran = self._loop.time(), False
         if work.cancelled() or now >= deadline:
             overran = not await activity.ends_by(max(now, deadline) + _GRACE_SECONDS)
-        self._channel.send(m.Ended(number, msgspec.Raw(answer), clean(error), overran, overran and activity.held_up))
+        self._channel.send(m.Ended(number, answer, clean(error), overran, overran and activity.held_up))
 
 
 def _outlast_stop_signals() -> None:

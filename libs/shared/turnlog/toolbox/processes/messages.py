@@ -4,8 +4,6 @@ A request takes two exchanges: `Offer` and `Received`, then `Start` and `Ended`.
 starts nothing that was given up meanwhile, and the worker knows which requests may have had an effect.
 """
 
-import msgspec
-
 from turnlog.domain.codec import Json
 from turnlog.domain.immutable import Value
 from turnlog.domain.jobs import CodeRun, ModelCall, ToolRun, ToolSpec
@@ -93,7 +91,7 @@ class Received(Value, frozen=True, tag=True):
 
 class Ended(Value, frozen=True, tag=True):
     number: int
-    answer: msgspec.Raw
+    answer: bytes
     """JSON, of the type that belongs to the request."""
     error: str | None = None
     """Why there is no answer."""

@@ -44,13 +44,13 @@ class Stuck(Interrupted):
 
 @dataclass(slots=True)
 class _Open:
-    answer: asyncio.Future[msgspec.Raw]
+    answer: asyncio.Future[bytes]
     timeout: float
     due: float
     serve: Serve | None
     started: bool = False
 
-    def settle(self, outcome: msgspec.Raw | Exception) -> None:
+    def settle(self, outcome: bytes | Exception) -> None:
         if self.answer.cancelled():
             return
         if isinstance(outcome, Exception):

@@ -103,7 +103,8 @@ def _assistant_blocks(request: Request, message: Message, ids: dict[str | None, 
             blocks.append(_block(piece.text))
         elif isinstance(piece, ToolCall):
             name, arguments = name_and_arguments(piece)
-            blocks.append({"type": "tool_use", "id": ids[piece.id], "name": name, "input": msgspec.Raw(arguments)})
+            given = msgspec.json.decode(arguments)
+            blocks.append({"type": "tool_use", "id": ids[piece.id], "name": name, "input": given})
         else:
             blocks.append(piece)
     return blocks
