@@ -1,3 +1,6 @@
+import tracemalloc
+from unittest.mock import Mock
+
 import pytest
 
 from tests.unit.code_agents.attempts import Screen
@@ -45,6 +48,16 @@ def test_a_model_call_that_outlives_the_function_goes_on_where_it_was(text, scre
     text.function_began()
     text.model_wrote("a", "and half.", is_first=False)
     assert (screen.text, screen.clears) == ("Half and half.", 0)
+
+
+def test_a_piece_does_not_copy_the_text_before_it():
+    text = ShownText(Mock())
+    text.emit("x" * 1_000_000)
+    tracemalloc.start()
+    text.emit("more")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100_000
 
 
 def work(context: AgentContext) -> None:
