@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 KEY = "sk-proj-Zq81LmXw04TtRr9vBn27Hhk3"
@@ -41,3 +43,10 @@ async def test_an_echoed_key_is_hidden(server, connect, status, echo):
     failure = await (await connect(TURNLOG_PROVIDER_LOCAL_API_KEY=KEY))()
     assert "Rejected" in failure.error
     assert not any(KEY[at : at + 4] in failure.error for at in range(len(KEY) - 3))
+
+
+async def test_a_key_in_the_extra_body_is_hidden_too(server, connect):
+    extra = {"data_sources": [{"type": "azure_search", "authentication": {"key": KEY}}]}
+    server.will_send_json({"error": {"message": f"azure_search rejected {KEY}."}}, 400)
+    failure = await (await connect(TURNLOG_PROVIDER_LOCAL_EXTRA_BODY=json.dumps(extra)))()
+    assert "azure_search rejected [hidden]." in failure.error

@@ -141,3 +141,24 @@ async def test_a_query_headers_and_extra_fields_reach_the_server(server, connect
         "k",
     )
     assert (server.bodies[0]["top_k"], "temperature" in server.bodies[0]) == (5, False)
+
+
+@pytest.mark.parametrize("prompt", ["Hi", "Hi, what is my credit balance?", "Hi, <html> " * 10_000], ids=len)
+@pytest.mark.parametrize("form", [lambda said: {"message": str(said)}, lambda said: {"detail": said}])
+async def test_an_echo_of_the_request_is_not_taken_for_the_complaint(server, ask, form, prompt):
+    echo = {"messages": [{"role": "user", "content": prompt}], "stream_options": {"include_usage": True}}
+    server.will_send_json(form([{"type": "value_error", "loc": ["body"], "msg": "No tools.", "input": echo}]), 400)
+
+    failure = await ask()
+    await ask()
+
+    assert failure.code == "model.bad_request"
+    assert "No tools." in failure.error and "Hi" not in failure.error
+    assert server.bodies[1]["stream_options"] == {"include_usage": True}
+
+
+async def test_a_complaint_that_follows_an_echo_counts(server, ask):
+    first = {"type": "string_type", "loc": ["body", "messages"], "input": [{"type": "text"}, {"type": "text"}]}
+    second = {"type": "extra_forbidden", "loc": ["body", "stream_options"], "input": {}}
+    server.will_send_json({"detail": [first, second]}, 422)
+    assert (await ask()).code == "model.unsupported_field"

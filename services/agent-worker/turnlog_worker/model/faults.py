@@ -81,6 +81,9 @@ _STATUS_OF_TYPE = {
     400: _any_of("invalid.?(request|argument|encrypted)", "bad.?request", "image", "data_residency"),
 }
 _RETRY_HINT = re.compile(r"(?:retryDelay\W+|(?:try again|retry) in )(\d+(?:\.\d+)?)(m?)s")
+# Servers that validate with pydantic list their complaints, each with the `input` at fault: often the whole request.
+_COMPLAINT = r"""['"]type['"]: ?['"][\w.]+['"], ?['"]loc['"]:"""
+_ECHOED_INPUT = re.compile(rf""", ?['"]input['"]:.*?(?=\}}, ?\{{{_COMPLAINT}|\Z)""", re.DOTALL)
 _NEVER_MENDED = (501, 505)
 _LONGEST_ERROR = 65_536
 
@@ -103,7 +106,8 @@ def of_error(status: int | None, body: bytes, retry_after: float | None = None) 
     detail = str(error.get("message") or error.get("error") or error.get("detail") or text)
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
         detail = f"{detail}: {metadata['raw']}"  # OpenRouter passes on its upstream's error
-    detail = without_web_page(detail)  # Words in its markup, such as "image", would pass for the cause.
+    # Words in a prompt or in markup, such as "image", would pass for the cause.
+    detail = without_web_page(_without_echo(detail))
     labels = " ".join(str(error.get(key)) for key in ("code", "type", "status", "error_type"))
     status = status or _inner_status(error, labels)
     # Not the whole body: it may echo the prompt, or hold filter results that found nothing.
@@ -123,6 +127,10 @@ def blaming_files(fault: Fault) -> Fault:
     if fault.code == model_errors.BAD_REQUEST or names_them:
         return Fault(model_errors.ATTACHMENT_REFUSED, fault.detail, fault.status)
     return fault
+
+
+def _without_echo(detail: str) -> str:
+    return _ECHOED_INPUT.sub("", detail) if re.search(_COMPLAINT, detail) else detail
 
 
 def _innermost(value: object) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Self, TypeVar, cast
 from urllib.parse import urlsplit
@@ -44,6 +44,7 @@ _SETTING = re.compile(f"{_PREFIX}([A-Z0-9_]+)_(?:{'|'.join(_OPTIONS)})")
 _PRICES_FORM = 'dollars for a million tokens by model, such as {"my-model": {"input": 0.5, "output": 2}}'
 _PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
 _HEADER = re.compile(r"[\w-]+\n[ -~]+", re.ASCII)
+_SECRET_FIELD = re.compile("key|token|secret|password|authorization|credential", re.IGNORECASE)
 _OPENAI_HEADERS = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
 
 
@@ -69,7 +70,8 @@ class Provider:
 
     @property
     def secrets(self) -> list[str]:
-        return [secret for secret in (self.key, *self.headers.values(), urlsplit(self.url).query) if secret]
+        found = (self.key, *self.headers.values(), urlsplit(self.url).query, *_secrets_in(self.extra_body))
+        return [secret for secret in found if secret]
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,18 @@ def how_to_set_up(name: str) -> str:
     if name == "ollama":
         return "Set OLLAMA_HOST."
     return f"Set {key_variable(name) if name in PRESETS else setting(name, 'BASE_URL')}."
+
+
+def _secrets_in(value: object, field_name: str = "") -> Iterator[str]:
+    """Proxies take their upstream's key in the body, and Azure that of a search index."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _secrets_in(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets_in(item, field_name)
+    elif isinstance(value, str) and _SECRET_FIELD.search(field_name):
+        yield value
 
 
 def _normal(name: str) -> str:
