@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.responses_api import call, error_event, reasoning, refusal, stream, text
+from tests.support.responses_api import call, document, error_event, reasoning, refusal, stream, text
 from tests.system.providers.prompts import FILES, HI, HISTORY, PARAMETERS, TOOLS, WITH_FILES, error, round_of
 
 
@@ -57,6 +57,28 @@ async def test_reasoning_and_phases_go_back_in_their_order(server, ask):
         {"type": "message", "role": "assistant", "content": "Again.", "phase": "commentary"},
         {"type": "function_call_output", "call_id": "c1", "output": "found"},
     ]
+
+
+COMMENTARY = text("Let me think.", phase="commentary")
+
+
+@pytest.mark.parametrize("is_streamed", [True, False])
+@pytest.mark.parametrize(
+    ("following", "written"),
+    [
+        ([reasoning("a"), COMMENTARY, text("42", phase="final_answer")], "42"),
+        ([reasoning("a"), call("c1", "find", "{}")], "Let me think."),
+        ([], "Let me think."),
+    ],
+)
+async def test_commentary_is_no_part_of_an_answer_that_follows_it(server, ask, following, written, is_streamed):
+    if is_streamed:
+        server.will_send(stream(COMMENTARY, *following))
+    else:
+        server.will_send_json(document(COMMENTARY, *following))
+    pieces = []
+    reply = await ask(tools=TOOLS, on_text=pieces.append)
+    assert reply.text == "".join(pieces) == written
 
 
 @pytest.mark.parametrize(("model", "marked"), [("gpt-5.4-mini", []), ("gpt-5.6", [0, 1]), ("gpt-6-sol", [0, 1])])

@@ -25,8 +25,16 @@ def _usage(report: Json) -> Usage:
     )
 
 
+def _is_commentary(item: Json) -> bool:
+    return item.get("phase") == "commentary"
+
+
 class ResponsesReader(TypedEventReader):
-    """Only text is taken from deltas. All else is taken from whole items, which servers agree on more."""
+    """Only text is taken from deltas. All else is taken from whole items, which servers agree on more.
+
+    A message in the phase `commentary` says what the model is about to do. It is text beside a tool call, but no part
+    of an answer that follows it, so it is held back until what follows is known.
+    """
 
     def __init__(self, reply: PartialReply) -> None:
         super().__init__(reply)
@@ -35,12 +43,17 @@ class ResponsesReader(TypedEventReader):
         self._has_text = False
         self._message_chars = 0
         self._argument_chars = 0
+        self._in_commentary = False
+        self._held: list[Json] = []
+        """Commentary, and the reasoning that has come since."""
 
     def opaque(self) -> Json | None:
         return self._layout.opaque()
 
     def _on_event(self, kind: str, event: Json) -> None:
         match kind:
+            case "response.output_text.delta" if self._in_commentary:
+                self._reply.advance(len(event.get("delta") or ""))
             case "response.output_text.delta":
                 self._add_text(event.get("delta") or "")
             case "response.reasoning_text.delta" | "response.reasoning_summary_text.delta":
@@ -51,9 +64,9 @@ class ResponsesReader(TypedEventReader):
             case "response.refusal.delta":
                 self._reply.advance(len(event.get("delta") or ""))
             case "response.output_item.added":
-                self._reply.advance(1)
+                self._begin_item(event.get("item") or {})
             case "response.output_item.done":
-                self._add_item(event["item"])
+                self._end_item(event["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
                 self._end(event["response"], kind.removeprefix("response."))
             case "response":
@@ -61,18 +74,41 @@ class ResponsesReader(TypedEventReader):
 
     def _add_text(self, text: str) -> None:
         if text:
+            if self._held:
+                self._release(with_commentary=False)
             if self._has_text and not self._message_chars:
                 text = BETWEEN_MESSAGES + text
             self._has_text = True
             self._message_chars += len(text)
             self._reply.add_text(text)
 
-    def _add_item(self, item: Json) -> None:
+    def _begin_item(self, item: Json) -> None:
+        self._reply.advance(1)
+        self._in_commentary = _is_commentary(item)
+        if item.get("type") == "function_call":
+            self._release()  # The arguments may take long.
+
+    def _end_item(self, item: Json) -> None:
         self._items_done += 1
+        self._in_commentary = False
+        is_unshown_commentary = _is_commentary(item) and not self._message_chars
+        if is_unshown_commentary or (self._held and item.get("type") == "reasoning"):
+            self._held.append(item)
+        else:
+            self._add_item(item)
+
+    def _release(self, with_commentary: bool = True) -> None:
+        held, self._held = self._held, []
+        for item in held:
+            if with_commentary or not _is_commentary(item):
+                self._add_item(item)
+
+    def _add_item(self, item: Json) -> None:
         match item.get("type"):
             case "message":
                 self._add_message(item)
             case "function_call":
+                self._release()
                 arguments = as_text(item.get("arguments") or "")
                 counted = min(self._argument_chars, len(arguments))
                 self._argument_chars -= counted
@@ -99,7 +135,8 @@ class ResponsesReader(TypedEventReader):
     def _end(self, response: Json, status: str) -> None:
         reply = self._reply
         for item in (response.get("output") or ())[self._items_done :]:
-            self._add_item(item)
+            self._end_item(item)
+        self._release()
         if response.get("usage"):
             reply.usage = _usage(response["usage"])
         reply.done = True
