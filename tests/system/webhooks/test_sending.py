@@ -5,6 +5,7 @@ import re
 import time
 
 import httpx2
+import pytest
 
 from tests.support.receivers import hang, status
 from tests.support.waiting import eventually
@@ -46,6 +47,13 @@ def test_a_failure_is_tried_again_with_the_same_id_for_a_day_and_then_on_request
     assert {request.id for request in receiver.requests} == {failed["id"]}
     settled(stack)
     assert stored(stack, "status") == [("delivered",)]
+
+
+def test_a_receiver_that_is_gone_is_not_asked_again(stack, api, receivers):
+    receivers().default = status(410)
+    api.conversation("plain").say()
+    tried = eventually(lambda: stored(stack, "status, last_result, attempts", "last_result IS NOT NULL"))
+    assert tried == [("failed", "410 Gone", 1)]
 
 
 def test_no_answer_is_followed_or_waited_for_and_no_credential_or_answer_is_kept(stack, api, receivers):
@@ -111,13 +119,14 @@ def test_orchestrators_share_a_backlog_and_repeat_only_what_a_killed_one_held(st
     assert sorted(request.id for request in receiver.requests) == sorted([held.id, *(id_ for (id_,) in stored(stack))])
 
 
-def test_requests_go_through_the_proxy_and_are_counted(stack, receivers, request):
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_requests_go_through_the_proxy_and_are_counted(stack, receivers, request, scheme):
     proxy, behind, direct = receivers(None), receivers(listening=False), receivers(listening=False)
     stack.orchestrator.stop()
     request.addfinalizer(stack.orchestrator.start)
     for receiver in (behind, direct):
         backlog(stack, receiver, 1)
-    port, proxies = free_port(), {"HTTP_PROXY": f"http://{proxy.host}", "NO_PROXY": direct.host}
+    port, proxies = free_port(), {"HTTP_PROXY": scheme + proxy.host, "NO_PROXY": direct.host}
     request.addfinalizer(stack.add("orchestrator", TURNLOG_METRICS_PORT=str(port), **proxies).stop)
 
     eventually(lambda: not stored(stack, where="last_result IS NULL"))

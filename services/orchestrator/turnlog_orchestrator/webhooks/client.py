@@ -38,6 +38,8 @@ class Result:
     delivered: bool
     summary: str
     asked_wait: timedelta = timedelta(0)
+    is_gone: bool = False
+    """The receiver has said that no try will ever succeed."""
 
 
 def _signed_headers(delivery: Delivery, now: datetime) -> dict[str, str]:
@@ -63,7 +65,9 @@ class WebhookClient:
 
     def _proxy_for(self, url: URL) -> str | None:
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
-        return None if proxy and urllib.request.proxy_bypass(url.raw_authority) else proxy
+        if not proxy or urllib.request.proxy_bypass(url.raw_authority):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"  # As curl reads it.
 
     async def _post(self, delivery: Delivery) -> Result:
         receiver, headers = receiver_url(delivery.url), _signed_headers(delivery, datetime.now(UTC))
@@ -77,7 +81,7 @@ class WebhookClient:
         async with request as response:
             summary = f"{response.status} {responses.get(response.status, '')}".strip()
             wait = asked_wait(response.headers.get("retry-after", ""), datetime.now(UTC))
-            return Result(200 <= response.status < 300, summary, wait)
+            return Result(200 <= response.status < 300, summary, wait, is_gone=response.status == 410)
 
     async def send(self, delivery: Delivery) -> Result:
         """Whatever goes wrong is a result."""

@@ -97,7 +97,7 @@ class Sender:
         if result.delivered:
             outcome, record = "delivered", partial(record_success, self._database, delivery, result.summary)
         else:
-            wait = next_wait(delivery.age, result.asked_wait, random.random())
+            wait = None if result.is_gone else next_wait(delivery.age, result.asked_wait, random.random())
             outcome = "failed" if wait is None else "retried"
             record = partial(record_failure, self._database, delivery, result.summary, wait)
             ids = {"webhook": delivery.webhook_id, "delivery": delivery.id}
