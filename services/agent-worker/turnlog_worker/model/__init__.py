@@ -1,1 +1,1 @@
-"""Calls to OpenAI-compatible providers."""
+"""Calls to model providers, through Chat Completions, Responses or Messages."""

@@ -22,20 +22,20 @@ def load_api(name: ApiName) -> Api:
         case "chat":
             from turnlog_worker.model.chat.request import request_body
             from turnlog_worker.model.chat.stream import ChatReader
-            from turnlog_worker.model.openai_connection import OpenAIConnection
+            from turnlog_worker.model.openai_connection import connect
 
-            return Api(OpenAIConnection, request_body, ChatReader)
+            return Api(connect, request_body, ChatReader)
         case "responses":
-            from turnlog_worker.model.openai_connection import OpenAIConnection
+            from turnlog_worker.model.openai_connection import connect
             from turnlog_worker.model.responses.request import request_body
             from turnlog_worker.model.responses.stream import ResponsesReader
 
-            return Api(OpenAIConnection, request_body, ResponsesReader)
+            return Api(connect, request_body, ResponsesReader)
         case "messages":
-            from turnlog_worker.model.messages.connection import AnthropicConnection
+            from turnlog_worker.model.messages.connection import connect
             from turnlog_worker.model.messages.request import request_body
             from turnlog_worker.model.messages.stream import MessagesReader
 
-            return Api(AnthropicConnection, request_body, MessagesReader)
+            return Api(connect, request_body, MessagesReader)
         case _:
             assert_never(name)

@@ -30,6 +30,7 @@ from turnlog_worker.model.unopened_reasoning import UnopenedReasoning
 
 _KEPT_OF_TOO_LARGE = 10_000
 _MOST_RESENDS = 4
+_UNFINISHED = (model_errors.INCOMPLETE, model_errors.BAD_RESPONSE)
 
 
 class _ProviderClient:
@@ -54,11 +55,11 @@ class _ProviderClient:
             result = await self._send(request, assembler, timeouts, on_text, on_begun)
             if isinstance(result, Reply) or assembler.reply.progress or not self._additions.withdraw(request, result):
                 break
-        # A response format keeps some servers' models from reasoning at all.
-        if isinstance(result, Reply) and (
-            (started := assembler.started_in_reasoning) or "response_format" not in request.fields
-        ):
-            self._unopened.note(model, started)
+        if isinstance(result, Reply):
+            started = assembler.started_in_reasoning
+            # A response format keeps some servers' models from reasoning at all.
+            if started or "response_format" not in request.fields:
+                self._unopened.note(model, started)
         if self._provider.preset.cuts_prompts:
             result = cut_prompt(request.messages, assembler.reply.usage) or result
         return result if isinstance(result, Reply) else self._failure(result, request, assembler, call.timeout)
@@ -75,10 +76,7 @@ class _ProviderClient:
             result = assembler.result(taken_ids, _new_id, request.needs_all_reasoning)
         except Exception as error:
             return fault_of(error)
-        is_unfinished = isinstance(result, Fault) and result.code in (
-            model_errors.INCOMPLETE,
-            model_errors.BAD_RESPONSE,
-        )
+        is_unfinished = isinstance(result, Fault) and result.code in _UNFINISHED
         return broken if broken and is_unfinished else result
 
     def _body(self, request: Request) -> bytes:

@@ -1,10 +1,11 @@
-"""What the SDKs' connections share, and their errors as faults."""
+"""A connection through either SDK, and its errors as faults."""
 
 import math
 import ssl
 import time
 from email.utils import mktime_tz, parsedate_tz
-from typing import Protocol
+from types import ModuleType
+from typing import Any
 
 import aiohttp
 import httpx2
@@ -28,13 +29,39 @@ class RequestFailed(Exception):
 NETWORK_ERRORS = (RequestFailed, httpx2.TransportError, aiohttp.ClientError, OSError)
 
 
-class Connection(Protocol):
-    """One provider's pool of connections."""
+class Connection:
+    """One provider's pool of connections. `sdk` is the openai or the anthropic package, whose clients have one form."""
+
+    def __init__(self, provider: Provider, sdk: ModuleType, client: Any, **options: object) -> None:
+        self._url, self._sdk, self._client = provider.url, sdk, client
+        self._stream_class = sdk.AsyncStream[object]
+        authorization = f"Bearer {provider.key}" if provider.key else sdk.omit
+        self._options = {
+            "headers": {"Authorization": authorization, **provider.headers},
+            # For each of these that is left out, every request makes a deep copy of its default.
+            "params": {},
+            "max_retries": 0,
+            "timeout": None,
+            **options,
+        }
 
     async def post(self, body: bytes) -> httpx2.Response:
         """Returns at the headers. The caller closes the response."""
+        try:
+            response: httpx2.Response = await self._client.post(
+                self._url,
+                cast_to=httpx2.Response,
+                content=body,
+                options=self._options,
+                stream=True,
+                stream_cls=self._stream_class,
+            )
+        except self._sdk.APIError as error:
+            raise RequestFailed(error.response if isinstance(error, self._sdk.APIStatusError) else None) from error
+        return response
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        await self._client.close()
 
 
 def http_client_for(provider: Provider) -> httpx2.AsyncClient:
