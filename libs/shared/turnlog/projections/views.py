@@ -18,6 +18,7 @@ from turnlog.domain.usage import Usage
 from turnlog.domain.waits import ApprovalWait, QuestionWait
 from turnlog.projections.history import RecentHistory
 from turnlog.workflow.definition import Definition
+from turnlog.workflow.input_names import input_names
 from turnlog.workflow.steps import agents_in
 
 
@@ -140,6 +141,7 @@ def question(wait: QuestionWait) -> v.QuestionView:
         expires_at=wait.expires_at,
         answer=wait.answer.message if wait.answer else None,
         answer_version=wait.answer_version,
+        answer_source=wait.answer.source if wait.answer else None,
     )
 
 
@@ -242,6 +244,8 @@ def workflow(definition: Definition, providers: dict[str, str | None], default_p
         description=definition.description,
         examples=definition.examples,
         inputs=definition.inputs,
+        input_names=input_names(definition),
+        on_busy=definition.on_busy,
         threads=definition.threads,
         agents=list(definition.agents),
         routes=routes,

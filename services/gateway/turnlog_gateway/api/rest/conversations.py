@@ -7,7 +7,14 @@ from fastapi import APIRouter, Query, Request, Response
 
 from turnlog.domain.events import LAST_VERSION
 from turnlog.requests import ConversationFilters, NewConversation, NewFork, NewTitle
-from turnlog.views import ConversationStatus, ConversationSummary, ConversationView, EventView, HistoryMessage
+from turnlog.views import (
+    ConversationStatus,
+    ConversationSummary,
+    ConversationView,
+    EventView,
+    HistoryMessage,
+    PlanVersion,
+)
 from turnlog_gateway.api.rest.parameters import ConversationId, Order
 from turnlog_gateway.http.dependencies import CallersService
 from turnlog_gateway.http.paging import Paged
@@ -46,9 +53,10 @@ async def get_conversation(
     version: Annotated[
         int | None, Query(ge=1, le=LAST_VERSION, description="Show it as it was after this event.")
     ] = None,
+    brief: Annotated[bool, Query(description="Leave out `history` and `latestPlan`.")] = False,
 ) -> ConversationView:
     """Its history, its latest plan and its unfinished turns."""
-    return await service.conversations.read(id, version)
+    return await service.conversations.read(id, version, brief)
 
 
 @router.get("/{id}/history")
@@ -57,6 +65,12 @@ async def get_history(
 ) -> list[HistoryMessage]:
     """The messages and answers of all completed turns. The conversation itself shows only the newest."""
     return paging.answer(await service.conversations.history(id, paging.wanted, backwards=order == "desc"))
+
+
+@router.get("/{id}/plans")
+async def get_plans(service: CallersService, id: ConversationId, paging: Paged) -> list[PlanVersion]:
+    """The versions of the plan, oldest first and without their texts. Those of replaced turns are left out."""
+    return paging.answer(await service.conversations.plans(id, paging.wanted))
 
 
 @router.patch("/{id}")
