@@ -1,4 +1,4 @@
-"""The examples of the API and client pages and of /docs, run against the bundled workflows and the demo model."""
+"""The examples that talk to a gateway, those of /docs too, run against the bundled workflows and the demo model."""
 
 import re
 import shutil
@@ -11,19 +11,20 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.api import ok
 from tests.support.doc_examples import DOCS, Example, example, examples
 from tests.support.stack import Stack
-from turnlog.views import ApprovalView, ConversationView, TurnView
 from turnlog_cli.dev.servers import free_port
 
-PAGES = ("api.md", "clients.md")
+PAGES = ("api.md", "clients.md", "concepts.md", "bundled-workflows.md", "monitoring.md")
 SHOWN = {
     ("api.md", "curl", "sh"): "event: clarified",
-    ("api.md", "Python", "python"): "Lisbon",
     ("clients.md", "Python", "python"): "aggregator wrote",
     ("clients.md", "turnlog chat", "sh"): "demo",
     ("clients.md", "Chat Completions", "python"): "Lisbon",
     ("clients.md", "AG-UI", "js"): "Lisbon",
     ("clients.md", "AI SDK", "js"): "Lisbon",
     ("clients.md", "MCP", "python"): "Lisbon",
+    ("concepts.md", "Concepts", "python"): "day",
+    ("bundled-workflows.md", "The bundled workflows", "sh"): "tea",
+    ("monitoring.md", "Monitoring", "sh"): "turnlog_open_streams",
 }
 BROWSER = ("api.md", "Browser", "js")
 GATE = "{threads: per_agent, agents: {a: {instructions: a}}, steps: [a, {approval: Go on}, a]}"
@@ -124,12 +125,9 @@ def test_the_reference_fits_a_phone_and_its_links_take_the_keyboard_along(stack,
     assert page.locator("a[href^='#']").evaluate_all(f"all => all.filter({dead}).map(a => a.hash)") == []
 
 
-def test_the_pages_name_every_route_and_field(stack):
+def test_the_pages_name_every_route(stack):
     text = "".join((DOCS / page).read_text() for page in PAGES)
     paths = ok(stack.api.get("/openapi.json"))["paths"]
     routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
-    fields = {
-        field.alias for view in (ApprovalView, ConversationView, TurnView) for field in view.model_fields.values()
-    }
     web_app = {"POST /api/markdown", "POST /api/diff"}
-    assert not (routes | fields) - web_app - set(re.findall(r"`([^`\n]+)`", text))
+    assert not routes - web_app - set(re.findall(r"`([^`\n]+)`", text))

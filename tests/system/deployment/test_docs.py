@@ -1,4 +1,4 @@
-"""The shell examples of the security and operations pages."""
+"""The shell examples of the pages on security, operations and the event log."""
 
 import os
 import re
@@ -27,6 +27,10 @@ def test_a_key_and_its_end_users(stack, tmp_path):
     assert re.fullmatch(
         r'\[\]\{"id".*\}\[\]', run_examples(stack, "security.md", tmp_path, TURNLOG_URL=stack.gateway.url)
     )
+
+
+def test_a_log_is_shown(stack, api, tmp_path):
+    assert "conversation.created" in run_examples(stack, "event-log.md", tmp_path, ID=api.conversation("pair").id)
 
 
 def test_a_restored_backup_gives_the_same_answers_after_the_remedies(stack, api, empty_database, tmp_path, request):

@@ -29,7 +29,7 @@ def stack(tmp_path_factory):
         path for folder in ("support_desk", "research") for path in (EXAMPLES / folder).iterdir() if path.is_file()
     ]
     workflows = {str(path.relative_to(EXAMPLES)): path.read_text() for path in names}
-    workflows |= example_files("workflows.md") | {"team.yaml": TEAM}
+    workflows |= example_files("workflows.md", "support-workflow.md") | {"team.yaml": TEAM}
     with fake_services() as fakes:
         environment = fakes.environment | {"TURNLOG_PROVIDER_OPENAI_PRICES": PRICES}
         with Stack(tmp_path_factory.mktemp("stack"), workflows, environment) as running:

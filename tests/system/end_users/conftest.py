@@ -14,7 +14,9 @@ def stack(tmp_path_factory):
     with Provider(published("RS256")) as provider:
         settings = {"ISSUER": ISSUER, "AUDIENCE": "turnlog", "JWKS_URL": provider.url, "OWNER": "acme"}
         environment = {f"TURNLOG_JWT_{name}": value for name, value in settings.items()}
-        workflows = example_files("workflows.md") | desk.WORKFLOWS | team.WORKFLOWS | later.WORKFLOWS
+        workflows = (
+            example_files("workflows.md", "support-workflow.md") | desk.WORKFLOWS | team.WORKFLOWS | later.WORKFLOWS
+        )
         with Stack(tmp_path_factory.mktemp("stack"), workflows, environment) as running:
             yield running
 

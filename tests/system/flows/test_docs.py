@@ -1,4 +1,4 @@
-"""The examples of docs/workflows.md and docs/tools.md that need the HTTP API or an MCP server."""
+"""The examples of docs/support-workflow.md and docs/tools.md that need the HTTP API or an MCP server."""
 
 import sys
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from tests.support.doc_examples import example, example_files
 from tests.support.model import Tools
 from tests.system.flows.turns import decided, results, said
 
-FILES = example_files("workflows.md", "tools.md")
+FILES = example_files("support-workflow.md", "tools.md")
 WORKFLOWS = {name: code.replace("${PYTHON:-python3}", sys.executable) for name, code in FILES.items()}
 
 
@@ -15,7 +15,7 @@ def test_the_support_workflow_refunds_once_the_staff_approve(stack, model, tmp_p
     model.on("shop's customers", Tools(("my_orders", {})), Tools(("refund", {"number": 1001})), "It is refunded.")
     (tmp_path / ".curlrc").write_text(f'header = "X-Api-Key: {stack.key}"')
 
-    shown = example("workflows.md", "A support workflow", "sh").run(
+    shown = example("support-workflow.md", "Refund with staff's approval", "sh").run(
         tmp_path, HOME=str(tmp_path), TURNLOG_URL=stack.gateway.url
     )
 

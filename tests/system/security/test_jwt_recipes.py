@@ -43,7 +43,7 @@ def verify(monkeypatch):
     """Checks a provider's token, with `changes` to its claims, under its recipe with changes to its `settings`."""
 
     async def verify(name, changes, **settings):
-        recipe = dict(line.split("=", 1) for line in example("security.md", name, "dotenv").code.splitlines())
+        recipe = dict(line.split("=", 1) for line in example("jwt-recipes.md", name, "dotenv").code.splitlines())
         assert recipe["TURNLOG_JWT_JWKS_URL"].startswith(recipe["TURNLOG_JWT_ISSUER"])
         settings |= {"JWKS_URL": provider.url, "OWNER": "acme"}
         for variable, value in (recipe | {f"TURNLOG_JWT_{key}": text for key, text in settings.items()}).items():
@@ -55,7 +55,7 @@ def verify(monkeypatch):
 
 
 def test_every_recipe_has_a_shape():
-    assert [found.heading for found in examples("security.md", "dotenv")] == list(SHAPES)
+    assert [found.heading for found in examples("jwt-recipes.md", "dotenv")] == list(SHAPES)
 
 
 ACCEPTED = {

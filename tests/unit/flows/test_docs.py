@@ -13,7 +13,7 @@ from turnlog.client import Forbidden
 from turnlog.testing import Harness, call
 from turnlog.workflow import definition
 
-PAGES = ("workflows.md", "tools.md", "end-users.md", "teams.md", "code-agents.md")
+PAGES = ("workflows.md", "support-workflow.md", "tools.md", "end-users.md", "teams.md", "code-agents.md")
 
 
 @pytest.fixture
@@ -24,14 +24,14 @@ def harness(tmp_path):
 
 
 def test_the_pages_name_every_key():
-    named = set(re.findall(r"[a-z_]+", " ".join(re.findall(r"`[^`\n]+`", "".join(map(_tables, PAGES))))))
+    named = set(re.findall(r"[a-z_]+", " ".join(re.findall(r"`[^`\n]+`", "".join(map(_prose, PAGES))))))
     parts = [part for part in vars(definition).values() if isinstance(part, type) and issubclass(part, BaseModel)]
     keys = {field.alias or name for part in parts[1:] for name, field in part.model_fields.items()}
     assert keys - named <= {"name", "agents", "routes"}
 
 
-def _tables(page):
-    return "\n".join(line for line in (DOCS / page).read_text().splitlines() if line.startswith("|"))
+def _prose(page):
+    return re.sub(r"```.*?```", "", (DOCS / page).read_text(), flags=re.DOTALL)
 
 
 def test_the_smallest_workflow_is_a_chat(harness):

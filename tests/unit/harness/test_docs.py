@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import turnlog
-from tests.support.doc_examples import DOCS, Example, example, examples
+from tests.support.doc_examples import DOCS, Example, example, example_files, examples
 from tests.support.harnesses import write_files
 
 NO_SOCKETS = """
@@ -47,8 +47,7 @@ SERVICES = {"gateway": "services/gateway", "orchestrator": "services/orchestrato
 
 
 def test_the_tests_in_the_docs_pass_with_sockets_blocked_and_no_server_code(tmp_path):
-    files = [each.code for each in examples("workflows.md") if each.code.startswith("# support/")]
-    write_files(tmp_path, {code.splitlines()[0].removeprefix("# "): code for code in files})
+    write_files(tmp_path, example_files("support-workflow.md"))
     tests = "\n".join(each.code for each in examples("testing.md", "python"))
     assert Example("Testing", "python", NO_SOCKETS + tests + RUN_TESTS).run(tmp_path) == "3\nset()\n"
 
