@@ -107,6 +107,7 @@ class LiveTexts:
                 await self._bus.send(subjects.live(stream.job.conversation_id), piece)
 
     async def _send_later(self) -> None:
+        """One message to all gateways: decoding others' text costs a gateway far less than a message for each."""
         pieces, chars = list[tuple[str, LiveText]](), 0
         while self._later:
             stream = self._later.pop()

@@ -12,6 +12,7 @@ from turnlog.domain.errors import Unavailable
 from turnlog.engine.commands import FlowCommand
 
 _GATHER_SECONDS = 0.005
+"""How long a tool's result waits for those of the same reply, so that they share an append."""
 _STOPPING = Unavailable("orchestrator.stopping", "The orchestrator is stopping.")
 
 
