@@ -35,6 +35,10 @@ def test_the_turn_names_the_input_and_works_once_it_is_given(harness_for):
         (holds, "inputs.tone"),
         (holds, "inputs.tone > 3"),
         (holds, "inputs.tone in ['a']"),
+        (holds, "inputs.tone in 'text'"),
+        (holds, "inputs.tone not in []"),
+        (holds, "'text'.startswith(inputs.tone)"),
+        (render, "{{ '{:9}'.format(inputs.tone) }}"),
         (items_of, "inputs.tone"),
     ],
 )
@@ -52,3 +56,15 @@ def test_a_template_may_do_without_it():
 def test_a_missing_field_is_named_too():
     with pytest.raises(Invalid, match="the object has no field 'b'"):
         render("{{ inputs.given.b }}", NAMES)
+
+
+@pytest.mark.parametrize(
+    ("use", "source"), [(render, "{{ inputs.items }}"), (holds, "inputs.items"), (items_of, "inputs['items']")]
+)
+def test_one_with_the_name_of_a_method_is_missing_too(use, source):
+    with pytest.raises(Invalid, match="The input 'items' was not given"):
+        use(source, NAMES)
+
+
+def test_such_a_name_gives_way_to_a_default_and_can_still_be_called():
+    assert render("{{ inputs.keys | default('none') }} {{ inputs.keys() | list }}", NAMES) == 'none ["given"]'

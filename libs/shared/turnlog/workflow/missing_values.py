@@ -1,5 +1,6 @@
 """What a template is told when it uses a value that is not there."""
 
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from jinja2 import StrictUndefined
@@ -11,7 +12,7 @@ class Inputs(dict[str, Any]):
 
 class Missing(StrictUndefined):
     __slots__ = ()
-    __round__ = __abs__ = __index__ = StrictUndefined._fail_with_undefined_error
+    __round__ = __abs__ = __index__ = __format__ = StrictUndefined._fail_with_undefined_error
 
     @property
     def _undefined_message(self) -> str:
@@ -26,7 +27,26 @@ class Missing(StrictUndefined):
         return f"the object has no field {name!r}"
 
 
+class MissingUnlessCalled(Missing):
+    """A field such as `items`, which an object lacks but has a method for."""
+
+    __slots__ = ("_method",)
+
+    def __init__(self, obj: dict[str, Any], name: str, method: Callable[..., Any]) -> None:
+        super().__init__(obj=obj, name=name)
+        self._method = method
+
+
+def as_called(function: Any) -> Any:
+    return function._method if isinstance(function, MissingUnlessCalled) else function
+
+
+def refuse_missing(values: Iterable[object]) -> None:
+    for value in values:
+        if isinstance(value, Missing):
+            value._fail_with_undefined_error()
+
+
 def refuse_as_json(value: object) -> NoReturn:
-    if isinstance(value, Missing):
-        value._fail_with_undefined_error()
+    refuse_missing([value])
     raise TypeError(f"a {type(value).__name__} has no form in JSON")

@@ -63,7 +63,7 @@ class MeteredEnvironment(ImmutableSandboxedEnvironment):
         # The body of a macro or a recursive loop pays for itself, as does the wrapper of `str.format` below.
         if not isinstance(function, Macro | LoopContext) and not hasattr(function, "__wrapped__"):
             budget.spend(3 * STEP)
-            args = _pay_for_function(function, args, kwargs)
+            _pay_for_function(function, args, kwargs)
         if budget.call_depth >= MAX_CALL_DEPTH:
             raise OverLimit(f"its calls nest more than {MAX_CALL_DEPTH} deep")
         budget.call_depth += 1
@@ -99,34 +99,33 @@ class _FormatRehearsal(SandboxedFormatter):
         return super().format_field(value, format_spec)
 
 
-def _pay_for_function(function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
+def _pay_for_function(function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
     name = getattr(function, "__name__", "")
     owner = getattr(function, "__self__", None)
     # As a filter, `count` is `length`; as a method it searches.
     if name in costs.FLAT and name != "count":
-        return args
-    args = _listed(args)
+        return
     operands = list(args) if owner is None else [owner, *args]
     if name == "join":
         operands.reverse()  # As the filter takes them.
     keywords = {key: value for key, value in kwargs.items() if key not in _JINJAS_OWN_KEYWORDS}
     costs.pay_for_call(current_budget(), name, operands, keywords)
-    return args
 
 
 def _metered_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     first_operand = 1 if hasattr(function, "jinja_pass_arg") else 0
+    # As a method, `items` gives a view; as a filter it makes a list.
+    is_flat = name in costs.FLAT and name != "items"
 
     @wraps(function)
     def metered(*args: Any, **kwargs: Any) -> Any:
         budget = current_budget()
-        if name in costs.FLAT:
+        if is_flat:
             budget.spend(STEP)
             return function(*args, **kwargs)
         budget.spend(4 * STEP)
-        args = _listed(args)
         costs.pay_for_call(budget, name, list(args[first_operand:]), kwargs)
-        return _checked(function(*args, **kwargs))
+        return _checked(_listed(function(*args, **kwargs)))
 
     return metered
 
@@ -136,9 +135,7 @@ def _metered_test(name: str, function: Callable[..., Any]) -> Callable[..., Any]
     def metered(*args: Any, **kwargs: Any) -> Any:
         budget = current_budget()
         budget.spend(STEP)
-        operands = args = _listed(args) if name == "in" else args
-        if kwargs:
-            operands = (*args, *kwargs.values())
+        operands = (*args, *kwargs.values()) if kwargs else args
         if name in _COMPARING_TESTS and len(operands) == 2:
             costs.pay_for_comparison(budget, operands[0], operands[1], membership=name == "in")
         elif name in _DIVIDING_TESTS:
@@ -150,9 +147,9 @@ def _metered_test(name: str, function: Callable[..., Any]) -> Callable[..., Any]
     return metered
 
 
-def _listed(args: Sequence[Any]) -> tuple[Any, ...]:
-    """Filters such as `map` are lazy, and what they give cannot be measured until it is a list."""
-    return tuple(list(arg) if isinstance(arg, Iterator) and not isinstance(arg, LoopContext) else arg for arg in args)
+def _listed(result: Any) -> Any:
+    """Filters such as `map` give an iterator, which cannot be measured, is always true, and prints as its address."""
+    return list(result) if isinstance(result, Iterator) and not isinstance(result, LoopContext) else result
 
 
 def _checked(result: Any) -> Any:
@@ -233,7 +230,7 @@ class _Meter(NodeTransformer):
                 operand.expr = _through("(read)", operand.expr)
             return node
         [operand] = node.ops
-        if isinstance(operand.expr, nodes.Const):
+        if isinstance(operand.expr, nodes.Const) and operand.op not in ("in", "notin"):
             return node
         test = nodes.Test(node.expr, _COMPARISONS[operand.op], [operand.expr], [], None, None, lineno=node.lineno)
         return nodes.Not(test, lineno=node.lineno) if operand.op == "notin" else test

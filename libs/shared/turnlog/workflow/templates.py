@@ -3,15 +3,17 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from types import BuiltinMethodType
 from typing import Any
 
 import msgspec
 from jinja2 import Template, Undefined, nodes
 from jinja2.parser import Parser
+from jinja2.runtime import Context
 
 from turnlog.domain.codec import as_text
 from turnlog.domain.errors import Invalid
-from turnlog.workflow.missing_values import Missing, refuse_as_json
+from turnlog.workflow.missing_values import Missing, MissingUnlessCalled, as_called, refuse_as_json, refuse_missing
 from turnlog.workflow.template_budget import MAX_CHARS, PRINT, STEP, current_budget, is_small, new_budget, too_large
 from turnlog.workflow.template_metering import MeteredEnvironment
 
@@ -61,16 +63,28 @@ class Fields(dict[str, Any]):
         return self._empty
 
 
+def _as_field(obj: Any, name: Any, found: Any) -> Any:
+    """A field named `items` or `values` is data, not the method of a dict, even where it is missing."""
+    is_method = isinstance(found, BuiltinMethodType) and isinstance(obj, dict)
+    return MissingUnlessCalled(obj, name, found) if is_method else found
+
+
 class _Environment(MeteredEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
-        # A field named `items` or `values` is data, not the method of a dict.
         if isinstance(obj, dict):
             with suppress(KeyError):
                 return obj[attribute]
-        return obj if isinstance(obj, _Empty) else super().getattr(obj, attribute)
+        return obj if isinstance(obj, _Empty) else _as_field(obj, attribute, super().getattr(obj, attribute))
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        return obj if isinstance(obj, _Empty) else super().getitem(obj, argument)
+        return obj if isinstance(obj, _Empty) else _as_field(obj, argument, super().getitem(obj, argument))
+
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().call(context, as_called(function), *args, **kwargs)
+        except TypeError:
+            refuse_missing([*args, *kwargs.values()])  # Python's own error names only its type.
+            raise
 
 
 def _plain(value: object) -> object:
@@ -92,6 +106,8 @@ def _shown(value: object) -> object:
     budget.make(budget.measure(value), PRINT)
     if isinstance(value, dict | list):
         return as_text(_plain(value))
+    if isinstance(value, BuiltinMethodType):
+        raise TypeError(f"`{value.__name__}` is a method here, not a field. To call it, write {value.__name__}()")
     return value
 
 
@@ -106,6 +122,13 @@ def _default(value: object, default_value: object = "", boolean: bool = False) -
     return default_value if _is_absent(value) or (boolean and not value) else value
 
 
+def _is_in(value: object, seq: object) -> bool:
+    refuse_missing([value])
+    return bool(_metered_in(value, seq))
+
+
+_metered_in: Callable[..., Any] = environment.tests["in"]
+environment.tests["in"] = _is_in
 environment.policies["json.dumps_kwargs"] = {"sort_keys": True, "default": refuse_as_json}
 environment.filters.update(default=_default, d=_default)
 environment.tests.update(undefined=_is_absent, defined=lambda value: not _is_absent(value))
