@@ -36,7 +36,7 @@ class OptionalFields:
     def _filled(self, value: Any, schemas: list[Json]) -> Any:
         if not schemas or not isinstance(value, dict | list):
             return value
-        schemas = self._with_alternatives(schemas)
+        schemas = self._parts.applied(schemas)
         if isinstance(value, list):
             filled_items = list(value)
             for index, item in enumerate(value):
@@ -49,14 +49,3 @@ class OptionalFields:
             if isinstance(item, dict | list):
                 filled[name] = self._filled(item, of_field(schemas, name))
         return filled
-
-    def _with_alternatives(self, schemas: list[Json]) -> list[Json]:
-        """These schemas, and all that they refer to or combine, each once."""
-        found: dict[int, Json] = {}
-        unseen = list(schemas)
-        while unseen:
-            schema = unseen.pop(0)
-            if id(schema) not in found:
-                found[id(schema)] = schema
-                unseen += self._parts.beside(schema)
-        return list(found.values())

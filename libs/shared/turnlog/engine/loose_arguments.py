@@ -35,7 +35,7 @@ class _Reader:
         self._parts, self._exact = SchemaParts(schema), exact
 
     def read(self, value: Any, schemas: list[Json], may_decode: bool = True) -> Any:
-        applied = self._applied(schemas)
+        applied = self._parts.applied(schemas)
         if not applied:
             return value
         if isinstance(value, str) and may_decode and not self._takes(applied, value):
@@ -55,17 +55,7 @@ class _Reader:
         is_optional = any(
             name in each.get("properties", ()) and name not in each.get("required", ()) for each in applied
         )
-        return is_optional and not self._takes(self._applied(of_field(applied, name)), None)
-
-    def _applied(self, schemas: list[Json]) -> list[Json]:
-        found: dict[int, Json] = {}
-        unseen = list(schemas)
-        while unseen:
-            schema = unseen.pop()
-            if id(schema) not in found:
-                found[id(schema)] = schema
-                unseen += self._parts.beside(schema)
-        return list(found.values())
+        return is_optional and not self._takes(self._parts.applied(of_field(applied, name)), None)
 
     def _takes(self, applied: list[Json], value: Any) -> bool:
         """Whether any of these parts allows a value of its type."""

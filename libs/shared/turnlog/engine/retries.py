@@ -34,30 +34,27 @@ def next_try(
     asked_wait = timedelta(seconds=min(last.retry_after or 0, limits.provider_wait + MAX_RETRY_AFTER + 1))
     next_at = now + max(_backoff(tries.failures), asked_wait)
     if last.outage and caller.waits_for_provider:
-        if sum(failure.begun for failure in tries.failures) > MAX_BROKEN_ANSWERS:
+        if _broke_off_too_often(tries.failures):
             return None
         until = _end_of_wait(turn, tries, limits, now)
         return RetryScheduled(step_id, min(next_at, until), until) if now + asked_wait < until else None
-    counted = [failure for failure in tries.failures if _uses_a_retry(failure, caller)]
-    if len(counted) > caller.retries or asked_wait.total_seconds() > MAX_RETRY_AFTER:
-        return None
-    return RetryScheduled(step_id, next_at)
+    may_retry = _may_retry(tries.failures, caller.retries, caller.waits_for_provider)
+    return RetryScheduled(step_id, next_at) if may_retry else None
 
 
 def pause_in_function(failures: Sequence[Failure], run: CodeRun, waited: float) -> float | None:
     """The same rules for a code agent's call, whose tries are no events: seconds until the next, or None."""
-    last, waits = failures[-1], run.provider_wait is not None
+    last = failures[-1]
     if not last.retryable:
         return None
     asked_wait = last.retry_after or 0
     pause = max(_backoff(failures).total_seconds(), asked_wait)
     if last.outage and run.provider_wait is not None:
-        if sum(failure.begun for failure in failures) > MAX_BROKEN_ANSWERS:
+        if _broke_off_too_often(failures):
             return None
         time_left = run.provider_wait - waited
         return min(pause, time_left) if asked_wait < time_left else None
-    counted = [failure for failure in failures if not (failure.outage and waits)]
-    return pause if len(counted) <= run.retries and asked_wait <= MAX_RETRY_AFTER else None
+    return pause if _may_retry(failures, run.retries, run.provider_wait is not None) else None
 
 
 def final_error(failure: Failure, caller: ModelCaller, limits: Limits) -> str:
@@ -72,8 +69,14 @@ def may_wait(turn: Turn, caller: ModelCaller) -> bool:
     return caller.waits_for_provider and not has_run_out
 
 
-def _uses_a_retry(failure: Failure, caller: ModelCaller) -> bool:
-    return failure.code != CONTEXT_OVERFLOW and not (failure.outage and caller.waits_for_provider)
+def _broke_off_too_often(failures: Sequence[Failure]) -> bool:
+    return sum(failure.begun for failure in failures) > MAX_BROKEN_ANSWERS
+
+
+def _may_retry(failures: Sequence[Failure], retries: int, waits_for_provider: bool) -> bool:
+    """An overflow uses up no retry, nor does an outage that is waited out."""
+    used = sum(each.code != CONTEXT_OVERFLOW and not (each.outage and waits_for_provider) for each in failures)
+    return used <= retries and (failures[-1].retry_after or 0) <= MAX_RETRY_AFTER
 
 
 def _backoff(failures: Sequence[Failure]) -> timedelta:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -237,14 +238,20 @@ class Definition(Part):
         """The outputs that an `as` gives later steps."""
         return [step.output_name for step in self.steps if isinstance(step, StepKind) and step.output_name]
 
-    def may_take_over(self, name: str) -> set[str]:
-        """The agent, and those that its hand-offs can lead to."""
-        found, unseen = set(), [name]
-        while unseen:
-            if (next_name := unseen.pop()) not in found and next_name in self.agents:
-                found.add(next_name)
-                unseen += self.agents[next_name].handoffs
+    def _reached_from(self, name: str, links: Callable[[Agent], list[str]]) -> list[str]:
+        found = [name] if name in self.agents else []
+        for each in found:
+            linked = dict.fromkeys(links(self.agents[each]))
+            found += [other for other in linked if other in self.agents and other not in found]
         return found
+
+    def may_take_over(self, name: str) -> list[str]:
+        """The agent, and those that its hand-offs can lead to."""
+        return self._reached_from(name, lambda agent: agent.handoffs)
+
+    def team_of(self, name: str) -> list[str]:
+        """The agent, and those that its delegates and hand-offs can lead to. They all run at its place."""
+        return self._reached_from(name, lambda agent: [*agent.delegates, *agent.handoffs])
 
     def result_agent(self, route: Route) -> str | None:
         """The agent whose output is the route's result; None if a template makes it."""

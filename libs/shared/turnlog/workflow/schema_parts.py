@@ -26,6 +26,17 @@ class SchemaParts:
             self._beside[id(schema)] = [part for part in parts if isinstance(part, dict)]
         return self._beside[id(schema)]
 
+    def applied(self, schemas: list[Json]) -> list[Json]:
+        """These parts, and all that they refer to or combine, each once."""
+        found: dict[int, Json] = {}
+        unseen = list(schemas)
+        while unseen:
+            schema = unseen.pop()
+            if id(schema) not in found:
+                found[id(schema)] = schema
+                unseen += self.beside(schema)
+        return list(found.values())
+
     def _target(self, reference: str) -> Any:
         try:
             return self._resolver.lookup(reference).contents

@@ -7,15 +7,6 @@ from turnlog.workflow.fields import Location
 from turnlog.workflow.steps import agents_in
 
 
-def _reachable(definition: Definition, names: list[str]) -> set[str]:
-    found: set[str] = set()
-    while names:
-        if (name := names.pop()) not in found and name in definition.agents:
-            found.add(name)
-            names += [*definition.agents[name].handoffs, *definition.agents[name].delegates]
-    return found
-
-
 def _why_not(definition: Definition, name: str) -> str | None:
     agent = definition.agents[name]
     if agent.output is not None or agent.finish:
@@ -23,7 +14,8 @@ def _why_not(definition: Definition, name: str) -> str | None:
     if not agent.visible:
         return "it has `visible: false`"
     for route_name, route in definition.routes.items():
-        if route.last_step_for_staff is not None and name in _reachable(definition, agents_in(route.steps)):
+        teams = map(definition.team_of, agents_in(route.steps))
+        if route.last_step_for_staff is not None and any(name in team for team in teams):
             return f"staff must approve its text in the route {route_name!r}"
     return None
 

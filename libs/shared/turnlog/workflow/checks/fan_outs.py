@@ -24,19 +24,10 @@ class _Use(NamedTuple):
     parse: Callable[[str], nodes.Template] = parse_template
 
 
-def _team_of(definition: Definition, name: str) -> list[str]:
-    """The agent, and those that its delegates and hand-offs can lead to. They all run at its place."""
-    team = [name] if name in definition.agents else []
-    for member in team:
-        others = (*definition.agents[member].delegates, *definition.agents[member].handoffs)
-        team += [other for other in dict.fromkeys(others) if other in definition.agents and other not in team]
-    return team
-
-
 def _uses(definition: Definition, route: Route, location: Location) -> Iterator[_Use]:
     for here, step in steps_in(route.steps, (*location, "steps")):
         if isinstance(step, str):
-            for name in _team_of(definition, step):
+            for name in definition.team_of(step):
                 agent, user = definition.agents[name], f"The agent {name!r}"
                 yield from (_Use(here, user, template) for template in (agent.instructions, agent.input))
                 yield from (_Use(here, user, t.approval.if_, parse_condition) for t in agent.tools if t.approval)
