@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.harness_turns import BAD_REQUEST, numbered, said, text_of
+from tests.support.harness_turns import BAD_REQUEST, OVERFLOW, numbered, said, text_of
 from tests.support.history import History
 from turnlog.client import Conflict, Forbidden, Invalid
 from turnlog.domain.codec import encode
@@ -226,3 +226,17 @@ def test_the_context_is_neither_copied_into_the_state_nor_shown_to_the_customer(
 
     assert b"HIDDEN" not in encode(shop._driver.logs[chat.id].state)
     assert not any(word in str(chat.events()) for word in ("HIDDEN", "See to it", "origin"))
+
+
+def test_an_overflow_does_not_put_the_agents_input_in_the_place_of_the_notice(harness_for):
+    flow = """
+        agents:
+          a: {instructions: A, input: "Do {{ message }}", tools: [{use: "tools:go", approval: {background: true}}]}
+        steps: [a]
+    """
+    harness = harness_for(flow, "def go(): ...", replies={"a": [call("go"), "Asked.", OVERFLOW, "Done."]})
+
+    harness.decide(harness.create().send("it").approvals[0], True).result()
+
+    retried = text_of(harness.requests[-1])
+    assert "Tell the user what came of it" in retried and "Do it" not in retried

@@ -64,7 +64,7 @@ class ModelStep:
             change.add(e.StepFailed(self._id, failure.code, final_error(failure, self._agent, limits)))
             return
         change.add(retry)
-        if failure.code == CONTEXT_OVERFLOW and not self._step.input_left_out:
+        if failure.code == CONTEXT_OVERFLOW and self._step.input is not None:
             shorter = StepPrompt(self._setup, change.state, change.turn, self._step).rendered_input()
             if shorter is not None and shorter != self._step.input:
                 change.add(e.InputShortened(self._id, shorter))
