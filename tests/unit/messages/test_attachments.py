@@ -124,3 +124,17 @@ def test_a_code_agent_reads_a_file_and_shows_it_to_its_model(harness_for):
 
     assert harness.create().send("", attachments=[harness.upload(png(), "a.png")]).plan == "a.png has 100 bytes. A cup."
     assert files_in(harness.requests[0]) == ["image"]
+
+
+def test_the_files_of_an_answer_stay_in_their_branch_until_the_branches_join(harness_for):
+    flow = """
+        agents: {reader: {instructions: Read.}, writer: {instructions: Write.}}
+        steps: [{each: [1, 2], do: [{ask: "Receipt {{ item }}?"}, reader]}, writer]
+    """
+    harness = harness_for(flow, replies={"reader": ["One.", "Two."], "writer": ["Both."]})
+    chat = harness.create()
+    chat.send("My expenses")
+    for name in ("1.txt", "2.txt"):
+        chat.send("Here", attachments=[harness.upload(b"Paid.", name)])
+
+    assert [files_in(request) for request in harness.requests] == [["1.txt"], ["2.txt"], ["1.txt", "2.txt"]]

@@ -7,6 +7,7 @@ from turnlog.domain.messages import Message
 from turnlog.domain.steps import Round, Step
 from turnlog.domain.team_tools import ASK
 from turnlog.domain.turns import Turn
+from turnlog.domain.waits import QuestionWait
 
 
 def message_for(turn: Turn, step: Step) -> str:
@@ -14,9 +15,15 @@ def message_for(turn: Turn, step: Step) -> str:
     return step.input if step.input and step.input.strip() else step.task or turn.accepted.for_model
 
 
+def _is_for(turn: Turn, step: Step, question: QuestionWait) -> bool:
+    """The step's own questions have their files in its rounds, and a sibling branch's are not its business."""
+    asker = turn.steps[question.call_key.step_id] if question.call_key else question.step
+    return asker is not None and asker.id != step.id and not asker.place.is_beside(step.place)
+
+
 def attachments_for(turn: Turn, step: Step) -> tuple[Attachment, ...]:
-    """Those of the turn's message, and of the answers to questions other than the step's own."""
-    waits = [wait for wait in turn.questions if not (wait.call_key and wait.call_key.step_id == step.id)]
+    """Those of the turn's message, and of the answers to the questions before the step."""
+    waits = [wait for wait in turn.questions if _is_for(turn, step, wait)]
     of_answers = [each for wait in waits if wait.answer for each in wait.answer.attachments]
     return tuple(dict.fromkeys([*attachments_in(turn.accepted), *of_answers]))
 

@@ -25,6 +25,13 @@ class Place(Value, frozen=True):
         """The parts of the flow that hold this place, from the whole flow down to the place itself."""
         return [self.path[:length] for length in range(len(self.path) + 1)]
 
+    def is_beside(self, other: "Place") -> bool:
+        """Whether the two are in different branches of one `parallel` or `each`."""
+        for level, (own, others) in enumerate(zip(self.path, other.path, strict=False)):
+            if own != others:
+                return level in self.branch_levels
+        return False
+
     @property
     def own_branch(self) -> Path:
         """The innermost branch that holds it; the whole flow if none does."""
