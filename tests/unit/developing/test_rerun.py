@@ -234,3 +234,16 @@ def test_turns_of_release_0_1_0_are_the_same_but_for_a_changed_agent(tmp_path):
         ("same", None),
         ("would change", "The request of right has changed."),
     }
+
+
+def test_turns_from_before_a_workflow_had_threads_are_not_remembered(harness_for):
+    """The services wrote no thread for them, so a rerun that had one would make another request."""
+    before = harness_for("{agents: {a: {instructions: A}}, steps: [a]}", replies=numbered("a"))
+    after = harness_for("{threads: shared, agents: {a: {instructions: A, remember: true}}, steps: [a]}")
+    chat = before.create()
+    chat.send("one")
+    chosen = [(chat.id, chat.send("two").turn_id)]
+
+    rerun = Rerun(InHarness(before), {"flow": after._driver.workflows["flow"].definition}, None)
+
+    assert [result.verdict for result in collected(rerun, chosen)] == ["same"]

@@ -85,7 +85,8 @@ class MemoryLog:
             if isinstance(record.event, ENDS_TRANSCRIPT) and record.turn_id:
                 turn = self.turns[record.turn_id]
                 step = turn.steps[record.event.step_id]
-                if turn.status == "completed" and not turn.replaced_by and step.agent == agent:
+                is_in_history = turn.status == "completed" and not turn.replaced_by
+                if is_in_history and step.agent == agent and turn.accepted.threads != "none":
                     found[record.version] = thread_messages(turn, step)
         return found
 
