@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.harness_turns import numbered, said
+from tests.support.harness_turns import failed, numbered, said
 from turnlog.client import Forbidden, Invalid
 from turnlog.testing import call, fail
 from turnlog_cli.dev.screen import banner
@@ -127,3 +127,16 @@ def test_an_empty_visible_is_a_mistake(harness_for):
 def test_dev_names_the_bundled_workflows_only_if_it_serves_them(monkeypatch, tmp_path, bundled):
     monkeypatch.setenv("TURNLOG_BUNDLED", str(bundled))
     assert ("the bundled ones" in banner(8000, None, tmp_path, tmp_path, False)) == bundled
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "limits: {cost_per_turn: 0.000001}\nsteps: [a, b]",
+        "limits: {tokens_per_turn: 1}\nsteps: [a, b]",
+        "steps: [{each: [vip, fraud], max: 1, do: a}, b]",
+    ],
+)
+def test_seeing_errors_opens_neither_costs_nor_templates(harness_for, rest):
+    harness = harness_for(f"{AGENTS}users: {{see: [errors]}}\n{rest}", replies=numbered("a"))
+    assert failed(harness.create(user="ada", view="user")).error == "Something went wrong."

@@ -138,3 +138,14 @@ def test_the_files_of_an_answer_stay_in_their_branch_until_the_branches_join(har
         chat.send("Here", attachments=[harness.upload(b"Paid.", name)])
 
     assert [files_in(request) for request in harness.requests] == [["1.txt"], ["2.txt"], ["1.txt", "2.txt"]]
+
+
+def test_an_end_user_has_staffs_files_but_not_those_of_a_delayed_turn(desk):
+    chat = desk.create(user="ada", view="user")
+    shown, hidden = desk.upload(b"Terms", "terms.txt"), desk.upload(b"Notes", "notes.txt")
+    desk.conversation(chat.id).send("Our terms", attachments=[shown])
+    desk.conversation(chat.id).send("Follow up.", attachments=[hidden], delay="1h")
+
+    assert chat.send("About these", attachments=[shown]).success
+    with pytest.raises(NotFound):
+        chat.send("And these", attachments=[hidden])

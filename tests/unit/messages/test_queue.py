@@ -249,3 +249,15 @@ def test_a_fork_runs_nothing_that_its_source_still_has_to(desk):
 def test_options_that_make_no_sense_are_refused(desk, options):
     with pytest.raises(Invalid):
         desk.create().send("hello", **options)
+
+
+def test_an_end_user_takes_only_their_own_messages_out_of_the_queue(desk):
+    chat, _ = waiting_for_approval(desk, user="ada", view="user")
+    staffs = desk.conversation(chat.id)
+    theirs = chat.stream("mine", on_busy="queue")
+
+    for stream in staffs.stream("Chase the bill.", delay="2d"), staffs.stream("Please pay.", on_busy="queue"):
+        with pytest.raises(Forbidden, match="only their own"):
+            chat.follow(stream.turn_id).cancel()
+        assert stream.cancel().status == "cancelled"
+    assert theirs.cancel().status == "cancelled"

@@ -16,6 +16,8 @@ def cancel(change: Change, command: Cancel) -> None:
         return
     if command.by_user and turn.owes_approved_call:
         raise Forbidden("user.not_allowed", "This turn runs an approved call, which an end user may not cancel.")
+    if command.user_view and queued and turn.accepted.source != "user":
+        raise Forbidden("user.not_allowed", "Of the turns that wait to start, an end user may cancel only their own.")
     if queued:
         withdraw(change, command.reason, lambda each: each is queued)
     else:

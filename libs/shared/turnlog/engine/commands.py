@@ -30,6 +30,8 @@ class Cancel(Value, frozen=True):
     turn_id: str
     reason: str = "The turn was cancelled."
     by_user: bool = False
+    user_view: bool = False
+    """The caller is an end user who is not trusted, or relays for one."""
 
 
 class Abandon(Value, frozen=True):

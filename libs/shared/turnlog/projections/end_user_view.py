@@ -26,8 +26,9 @@ _SENTENCES = {
     "model.refused": "The model refused to answer. Rephrase the message.",
     "model": "The model gave no answer. Try again later.",
 }
-_OWNERS_ERRORS = ("turn.rejected", "workflow.")
+_OWNERS_ERRORS = ("turn.rejected", "workflow.", "step.too_many_items")
 """They quote staff's feedback, or a template."""
+_ERRORS_WITH_USAGE = ("turn.cost_limit", "turn.token_limit")
 
 
 def _only(source: T, names: str, **others: object) -> T:
@@ -87,7 +88,8 @@ class EndUserView:
 
     def error(self, turn: Turn, agent: str | None, code: str, error: str) -> str:
         may_quote_text = agent is not None and not self.shows_text(turn, agent)
-        if self.sees("errors") and not may_quote_text and not code.startswith(_OWNERS_ERRORS):
+        is_owners = code.startswith(_OWNERS_ERRORS) or (code in _ERRORS_WITH_USAGE and not self.sees("costs"))
+        if self.sees("errors") and not may_quote_text and not is_owners:
             return error
         return _SENTENCES.get(code) or _SENTENCES.get(code.partition(".")[0]) or "Something went wrong."
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from turnlog.client.files import LocalFile, contents
 from turnlog.domain.codec import clean
 from turnlog.domain.errors import Invalid, no_conversation, no_file, no_workflow
-from turnlog.domain.events import WithFiles, attachments_in
+from turnlog.domain.events import WithFiles, attachments_in, is_instruction
 from turnlog.domain.ids import derived_id
 from turnlog.engine.api_commands import checked_start, with_attachments
 from turnlog.engine.commands import StartTurn
@@ -67,13 +67,17 @@ class Access:
         self.driver.files[file_id], self.driver.senders[file_id] = upload, self.user
         return FileView.model_validate(upload.attachment)
 
+    def _is_in_their_conversations(self, upload: Upload) -> bool:
+        events = (record.event for log in self.logs() for record in log.records)
+        uses = (
+            event for event in events if isinstance(event, WithFiles) and upload.attachment in attachments_in(event)
+        )
+        return any(not (self.user_view and is_instruction(event)) for event in uses)
+
     def file(self, file_id: str) -> Upload:
-        if file_id in self.driver.files:
-            sender, upload = self.driver.senders[file_id], self.driver.files[file_id]
-            events = (record.event for log in self.logs() for record in log.records)
-            in_theirs = (upload.attachment in attachments_in(event) for event in events if isinstance(event, WithFiles))
-            if self.user in (None, sender) or any(in_theirs):
-                return upload
+        upload = self.driver.files.get(file_id)
+        if upload and (self.user in (None, self.driver.senders[file_id]) or self._is_in_their_conversations(upload)):
+            return upload
         raise no_file(file_id)
 
     def start(self, turn_id: str, new: NewMessage, workflow: str, fingerprint: str | None = None) -> StartTurn:

@@ -78,7 +78,8 @@ class Stream:
 
     def cancel(self) -> TurnView:
         self._turn()
-        self._driver.execute(self.conversation_id, Cancel(self.turn_id, by_user=self._access.user is not None))
+        command = Cancel(self.turn_id, by_user=self._access.user is not None, user_view=self._access.user_view)
+        self._driver.execute(self.conversation_id, command)
         as_cancelled = self.turn()
         self._driver.run_due()
         return as_cancelled

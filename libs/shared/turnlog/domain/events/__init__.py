@@ -45,6 +45,7 @@ from turnlog.domain.events.of_waits import QuestionAnswered as QuestionAnswered
 from turnlog.domain.events.of_waits import QuestionAsked as QuestionAsked
 from turnlog.domain.files import Attachment
 from turnlog.domain.immutable import Value
+from turnlog.domain.sources import PEOPLE
 
 LAST_VERSION = 2**31 - 1
 TurnStopped = TurnFailed | TurnCancelled | TurnRejected
@@ -111,6 +112,12 @@ def text_of(event: Event) -> str:
 
 
 WithFiles = ConversationCreated | TurnAccepted | TurnQueued | QuestionAnswered
+
+
+def is_instruction(event: WithFiles) -> bool:
+    """Its message and its files are the owner's alone."""
+    turn = event.turn if isinstance(event, TurnQueued) else event
+    return isinstance(turn, TurnAccepted) and turn.source not in PEOPLE
 
 
 def attachments_in(event: WithFiles) -> list[Attachment]:
