@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.harness_turns import numbered, requests_of
+from turnlog.domain.errors import Invalid
 from turnlog.testing import fail
 
 TRIP = """
@@ -62,3 +63,10 @@ def test_a_named_route_skips_the_router(harness, trip):
     trip.send("hi")
     assert trip.send("hi", route="clarify").assistant_reply == "writer 2"
     assert not requests_of(harness, "router")
+
+
+def test_the_result_agents_name_is_never_the_answer(harness_for):
+    flow = "agents: {a: {instructions: A}}\nsteps: [a]\nresult: "
+    assert harness_for(flow + "|\n  a\n", replies={"a": ["Its output."]}).create().send("Go").plan == "Its output."
+    with pytest.raises(Invalid, match="would be the answer word for word. Write 'a'"):
+        harness_for(flow + "a.")

@@ -125,3 +125,9 @@ def test_braces_in_a_condition_are_a_mistake_in_a_branch_too(mistakes_with, step
 )
 def test_what_works_is_no_mistake(mistakes_with, changes):
     assert mistakes_with(*changes) == []
+
+
+@pytest.mark.parametrize("step", ["{if: lawyer, then: {approval: Sure?}}", "{approval: '{{ lawyer }}'}"])
+def test_an_agent_that_only_works_for_others_has_no_output_of_its_own(mistakes_with, step):
+    [(_, text)] = mistakes_with(("  - writer\n", f"  - writer\n  - {step}\n"))
+    assert text.startswith("'lawyer' is in no route's `steps`, so it is always empty here.")

@@ -256,5 +256,5 @@ class Definition(Part):
     def result_agent(self, route: Route) -> str | None:
         """The agent whose output is the route's result; None if a template makes it."""
         last_step = route.steps[-1] if route.steps and route.reply is None else None
-        result = route.result or last_step
+        result = route.result.strip() if route.result else last_step
         return result if isinstance(result, str) and result in self.agents else None

@@ -202,6 +202,8 @@ class DefinitionChecks:
         elif re.fullmatch(r"[A-Za-z][\w-]*", result := (route.result or "").strip(), re.ASCII):
             if self._exists((*location, "result"), result) and result not in agents_in(route.steps):
                 yield ("result",), f"{result!r} does not run in this route. Add it to `steps`, or name one that does."
+        elif (name := result.rstrip(".,;")) in self._definition.agents:
+            yield ("result",), f"{result!r} would be the answer word for word. Write {name!r}."
         elif re.fullmatch(r"\w+(\.\w+)+", result) and result.partition(".")[0] in self._names:
             yield ("result",), f'{result!r} would be the answer word for word. Write "{{{{ {result} }}}}".'
 
