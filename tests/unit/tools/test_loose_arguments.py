@@ -129,3 +129,9 @@ def test_a_rule_that_cannot_be_compiled_is_left_to_the_server_and_the_others_hol
     assert check_against(schema, {"odd": "a", "count": "2"}) == {"odd": "a", "count": 2}
     with pytest.raises(WrongArguments, match="count"):
         check_against(schema, {"count": "many"})
+
+
+def test_a_number_with_an_endless_exponent_is_refused_like_any_wrong_argument():
+    call = ToolCall("1", "pay", "{}", parameters={"properties": {"amount": {"type": "number"}}})
+    with pytest.raises(Invalid, match="amount"):
+        check_edited(call, {"amount": "1e-99999999999999999999"})

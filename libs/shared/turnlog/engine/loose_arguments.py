@@ -1,6 +1,6 @@
 """Reads arguments as they were meant: JSON inside a string, and null for what is left out."""
 
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
@@ -15,9 +15,9 @@ def decoded_once(text: str, exact: bool = True) -> Any:
     """The value that the text spells, or else the text. If `exact`, a number that a float would round stays text."""
     try:
         value = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
+        is_rounded = isinstance(value, float) and Decimal(repr(value)) != Decimal(text)
+    except (msgspec.DecodeError, RecursionError, InvalidOperation):
         return text
-    is_rounded = isinstance(value, float) and Decimal(repr(value)) != Decimal(text)
     return text if isinstance(value, str) or too_deep(value) or (exact and is_rounded) else clean(value)
 
 
