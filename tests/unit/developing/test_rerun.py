@@ -247,3 +247,22 @@ def test_turns_from_before_a_workflow_had_threads_are_not_remembered(harness_for
     rerun = Rerun(InHarness(before), {"flow": after._driver.workflows["flow"].definition}, None)
 
     assert [result.verdict for result in collected(rerun, chosen)] == ["same"]
+
+
+def test_an_input_that_is_not_logged_is_rebuilt_after_an_overflow_an_edit_and_a_fork(harness_for):
+    flow = "{agents: {a: {instructions: A, keep: all, input: '{{ kept.a }} {{ plan }} {{ message }}'}}, steps: [a]}"
+    harness = harness_for(flow, replies={"a": ["one " * 900, OVERFLOW, "two " * 900, "edited", "forked"]})
+    chat = harness.create()
+    chat.send("long " * 200)
+    chat.send("Edited", replaces=chat.send("Second").turn_id)
+    fork = chat.fork()
+    fork.send("In the fork")
+
+    streams = [fork.follow(turn.turn_id) for turn in fork.turns()]
+    rebuilt = [stream.request(each.n) for stream in streams for each in stream.calls()]
+    rerun = Rerun(InHarness(harness), {"flow": harness._driver.workflows["flow"].definition}, None)
+    results = collected(rerun, [(fork.id, stream.turn_id) for stream in streams])
+
+    assert [event.data["inputLeftOut"] for event in fork.events() if event.type == "step.started"] == [True] * 4
+    assert [each.messages for each in rebuilt if each.exact] == [each.messages for each in harness.requests]
+    assert [result.verdict for result in results] == ["same"] * 4

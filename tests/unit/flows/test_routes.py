@@ -68,5 +68,5 @@ def test_a_named_route_skips_the_router(harness, trip):
 def test_the_result_agents_name_is_never_the_answer(harness_for):
     flow = "agents: {a: {instructions: A}}\nsteps: [a]\nresult: "
     assert harness_for(flow + "|\n  a\n", replies={"a": ["Its output."]}).create().send("Go").plan == "Its output."
-    with pytest.raises(Invalid, match="would be the answer word for word. Write 'a'"):
+    with pytest.raises(Invalid, match=r"would be the answer word for word\. Write 'a'"):
         harness_for(flow + "a.")

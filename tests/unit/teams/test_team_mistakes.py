@@ -60,7 +60,7 @@ def mistakes_with(tmp_path):
         (EACH, "each: planner.topic", 25, "no field 'topic'", "Did you mean 'topics'?"),
         (EACH, "each: planner", 25, "is an object", "Name its field"),
         (EACH, "each: planner.title", 25, "is text", "an agent's `output`"),
-        (EACH, "each: lawyer", 25, "is text", "an agent's `output`"),
+        (EACH, "each: message", 25, "is text", "an agent's `output`"),
         (EACH, "each: 3", 25, "needs a list", "range(3)"),
         (EACH, 'each: "{{ planner.topics }}"', 25, "`each` is a list or an expression", "Remove the {{ }}"),
         (EACH, "each: planner.topics |", 25, "broken", "Write it"),
@@ -127,7 +127,6 @@ def test_what_works_is_no_mistake(mistakes_with, changes):
     assert mistakes_with(*changes) == []
 
 
-@pytest.mark.parametrize("step", ["{if: lawyer, then: {approval: Sure?}}", "{approval: '{{ lawyer }}'}"])
-def test_an_agent_that_only_works_for_others_has_no_output_of_its_own(mistakes_with, step):
-    [(_, text)] = mistakes_with(("  - writer\n", f"  - writer\n  - {step}\n"))
+def test_a_condition_cannot_see_an_agent_that_only_works_for_others(mistakes_with):
+    [(_, text)] = mistakes_with(("  - writer\n", "  - writer\n  - {if: lawyer, then: {approval: Sure?}}\n"))
     assert text.startswith("'lawyer' is in no route's `steps`, so it is always empty here.")

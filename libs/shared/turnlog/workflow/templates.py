@@ -127,7 +127,7 @@ def _is_in(value: object, seq: object) -> bool:
     return bool(_metered_in(value, seq))
 
 
-_metered_in: Callable[..., Any] = environment.tests["in"]
+_metered_in: Any = environment.tests["in"]
 environment.tests["in"] = _is_in
 environment.policies["json.dumps_kwargs"] = {"sort_keys": True, "default": refuse_as_json}
 environment.filters.update(default=_default, d=_default)

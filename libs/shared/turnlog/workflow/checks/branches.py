@@ -25,6 +25,18 @@ def _conditions(definition: Definition, step: FlowStep, here: Location) -> Itera
             yield ("agents", step, "tools", index, "approval", "if"), tool.approval.if_ if tool.approval else None
 
 
+def _names_in_conditions(definition: Definition, step: FlowStep, here: Location) -> Iterator[tuple[Location, str]]:
+    for written_at, condition in _conditions(definition, step, here):
+        with suppress(Invalid, TemplateSyntaxError, RecursionError):  # Another check reports it.
+            yield from ((written_at, name) for name in sorted(names_in_condition(condition or "true")))
+
+
+def _only_called_on(definition: Definition) -> set[str]:
+    """A delegate's answer is a tool's result, and that of an agent that takes over stands under another's name."""
+    called_on = {name for agent in definition.agents.values() for name in (*agent.delegates, *agent.handoffs)}
+    return called_on - {step for step in definition.steps if isinstance(step, str)}
+
+
 def _are_siblings(one: _Branches, other: _Branches) -> bool:
     return any(other.get(fork, branch) != branch for fork, branch in one.items())
 
@@ -45,10 +57,12 @@ def unseen_outputs(definition: Definition, route: Route, location: Location) -> 
             for branch, nested in step.nested().items():
                 for inside, _ in steps_in(nested, (*here, *branch)):
                     branches[inside][here] = branch
-    for here in list(branches):
-        for written_at, condition in _conditions(definition, steps[here], here):
-            with suppress(Invalid, TemplateSyntaxError, RecursionError):  # Another check reports it.
-                for name in sorted(names_in_condition(condition or "true") & runs_at.keys()):
-                    if all(_are_siblings(branches[here], branches[there]) for there in runs_at[name]):
-                        remedy = "Run it before the branches, or move this step after them."
-                        yield written_at, f"{name!r} runs in another branch, so it is always empty here. {remedy}"
+    only_called_on = _only_called_on(definition)
+    for here, step in steps.items():
+        for written_at, name in _names_in_conditions(definition, step, here):
+            if name in only_called_on:
+                remedy = "Test the agent that delegates or hands off to it, or add it to `steps`."
+                yield written_at, f"{name!r} is in no route's `steps`, so it is always empty here. {remedy}"
+            elif name in runs_at and all(_are_siblings(branches[here], branches[there]) for there in runs_at[name]):
+                remedy = "Run it before the branches, or move this step after them."
+                yield written_at, f"{name!r} runs in another branch, so it is always empty here. {remedy}"

@@ -16,8 +16,6 @@ from turnlog.workflow.templates import NAMES, YIELDING_NAMES, environment, parse
 Problem = tuple[int, str]
 """A line of the template, and what is wrong there."""
 _TEXT = {"type": "string"}
-_NO_OUTPUT: Json = {}
-"""Of an agent that only works for others."""
 _NOW: Json = {"properties": {name: {} for name in ("year", "month", "day", "hour", "minute", "second")}}
 _NO_LISTS = {"string": "text", "number": "a number", "integer": "a number", "boolean": "true or false"}
 _OPEN = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "then", "else", "$ref")
@@ -29,19 +27,12 @@ def output_shape(agent: Agent) -> Json:
     return {} if agent.finish or agent.run or agent.handoffs else _TEXT
 
 
-def _only_called_on(definition: Definition) -> set[str]:
-    called_on = {name for agent in definition.agents.values() for name in (*agent.delegates, *agent.handoffs)}
-    in_steps = {step for step in definition.steps if isinstance(step, str)}
-    return (called_on & definition.agents.keys()) - in_steps
-
-
 def visible_names(definition: Definition) -> dict[str, Json]:
     """What templates see, each with a JSON Schema of what is known about it."""
     outputs = {name: output_shape(agent) for name, agent in definition.agents.items()}
     kept = {name: {"type": "array", "items": outputs[name]} for name, agent in definition.agents.items() if agent.keep}
     known: dict[str, Json] = {"message": _TEXT, "task": _TEXT, "route": _TEXT, "kept": {"properties": kept}}
     outputs = dict.fromkeys(definition.named_steps, _TEXT) | outputs
-    outputs |= dict.fromkeys(_only_called_on(definition), _NO_OUTPUT)
     names = {name: _NOW if name == "now" else {} for name in sorted(YIELDING_NAMES)}
     names |= outputs | {name: known.get(name, {}) for name in sorted(NAMES)}
     fan_outs = [step for step in definition.steps if isinstance(step, Each)]
@@ -133,9 +124,6 @@ def _problems(tree: Any, source: str, names: Mapping[str, Json]) -> Iterator[Pro
             yield node.lineno, f"A template reads {agent!r} as a subtraction. Name it {agent.replace('-', '_')!r}."
         elif node.name in unknown:
             yield node.lineno, f"There is no name {node.name!r} for templates. {suggest(node.name, names)}"
-        elif outer.get(node.name) is _NO_OUTPUT:
-            remedy = "Use the agent that delegates or hands off to it, or add it to `steps`."
-            yield node.lineno, f"{node.name!r} is in no route's `steps`, so it is always empty here. {remedy}"
     _compile(tree)
 
 
