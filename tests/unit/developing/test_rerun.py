@@ -234,3 +234,35 @@ def test_turns_of_release_0_1_0_are_the_same_but_for_a_changed_agent(tmp_path):
         ("same", None),
         ("would change", "The request of right has changed."),
     }
+
+
+def test_turns_from_before_a_workflow_had_threads_are_not_remembered(harness_for):
+    """The services wrote no thread for them, so a rerun that had one would make another request."""
+    before = harness_for("{agents: {a: {instructions: A}}, steps: [a]}", replies=numbered("a"))
+    after = harness_for("{threads: shared, agents: {a: {instructions: A, remember: true}}, steps: [a]}")
+    chat = before.create()
+    chat.send("one")
+    chosen = [(chat.id, chat.send("two").turn_id)]
+
+    rerun = Rerun(InHarness(before), {"flow": after._driver.workflows["flow"].definition}, None)
+
+    assert [result.verdict for result in collected(rerun, chosen)] == ["same"]
+
+
+def test_an_input_that_is_not_logged_is_rebuilt_after_an_overflow_an_edit_and_a_fork(harness_for):
+    flow = "{agents: {a: {instructions: A, keep: all, input: '{{ kept.a }} {{ plan }} {{ message }}'}}, steps: [a]}"
+    harness = harness_for(flow, replies={"a": ["one " * 900, OVERFLOW, "two " * 900, "edited", "forked"]})
+    chat = harness.create()
+    chat.send("long " * 200)
+    chat.send("Edited", replaces=chat.send("Second").turn_id)
+    fork = chat.fork()
+    fork.send("In the fork")
+
+    streams = [fork.follow(turn.turn_id) for turn in fork.turns()]
+    rebuilt = [stream.request(each.n) for stream in streams for each in stream.calls()]
+    rerun = Rerun(InHarness(harness), {"flow": harness._driver.workflows["flow"].definition}, None)
+    results = collected(rerun, [(fork.id, stream.turn_id) for stream in streams])
+
+    assert [event.data["inputLeftOut"] for event in fork.events() if event.type == "step.started"] == [True] * 4
+    assert [each.messages for each in rebuilt if each.exact] == [each.messages for each in harness.requests]
+    assert [result.verdict for result in results] == ["same"] * 4

@@ -60,7 +60,7 @@ def mistakes_with(tmp_path):
         (EACH, "each: planner.topic", 25, "no field 'topic'", "Did you mean 'topics'?"),
         (EACH, "each: planner", 25, "is an object", "Name its field"),
         (EACH, "each: planner.title", 25, "is text", "an agent's `output`"),
-        (EACH, "each: lawyer", 25, "is text", "an agent's `output`"),
+        (EACH, "each: message", 25, "is text", "an agent's `output`"),
         (EACH, "each: 3", 25, "needs a list", "range(3)"),
         (EACH, 'each: "{{ planner.topics }}"', 25, "`each` is a list or an expression", "Remove the {{ }}"),
         (EACH, "each: planner.topics |", 25, "broken", "Write it"),
@@ -125,3 +125,8 @@ def test_braces_in_a_condition_are_a_mistake_in_a_branch_too(mistakes_with, step
 )
 def test_what_works_is_no_mistake(mistakes_with, changes):
     assert mistakes_with(*changes) == []
+
+
+def test_a_condition_cannot_see_an_agent_that_only_works_for_others(mistakes_with):
+    [(_, text)] = mistakes_with(("  - writer\n", "  - writer\n  - {if: lawyer, then: {approval: Sure?}}\n"))
+    assert text.startswith("'lawyer' is in no route's `steps`, so it is always empty here.")
