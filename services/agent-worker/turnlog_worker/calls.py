@@ -13,11 +13,12 @@ import structlog
 from turnlog.bus.connection import Bus
 from turnlog.bus.queue.consumer import Delivery, HandBack, TakenOver
 from turnlog.domain.calls import CodeKey, ModelKey
-from turnlog.domain.jobs import CodeRun, Job, ModelCall, ToolSpec
-from turnlog.domain.outcomes import Failed, Failure, Outcome, Reply
+from turnlog.domain.jobs import CodeRun, Job, ModelCall, ToolRun, ToolSpec
+from turnlog.domain.outcomes import Failed, Failure, Outcome, Reply, Returned
 from turnlog.domain.usage import NO_USAGE
 from turnlog.toolbox.code_agents.session import CodeSession, Superseded
-from turnlog.toolbox.job_runner import Worked, run_call
+from turnlog.toolbox.job_runner import Worked, run_model_call
+from turnlog.toolbox.processes.requests import Permit
 from turnlog.toolbox.toolbox import Toolbox
 from turnlog_worker.claims import Granted
 from turnlog_worker.code_host import CodeHost
@@ -108,23 +109,26 @@ class Calls:
             ask = partial(self._models.call, call, tools, stream.write if stream else _unshown, gate.on_answer)
             return await _ModelRequest(ask, gate, job, delivery).answer()
 
-    async def _run_code(self, job: Job, run: CodeRun, granted: Granted) -> Outcome:
+    async def _run_code(self, job: Job, run: CodeRun, granted: Granted, permit: Permit) -> Outcome:
         assert isinstance(job.call, CodeKey)
         host = CodeHost(self._bus, self._models, self._files, self._gates, job, granted.attempt)
+        run_code = partial(self._toolbox.tools(job.workflow).run_code, permit=permit)
         with self._live.stream(job, job.call, granted.attempt) as stream:
             try:
-                return await CodeSession(run, granted.records, host, stream).run(self._toolbox.tools(job.workflow))
+                return await CodeSession(run, granted.records, host, stream).run(run_code)
             except Superseded:
                 raise TakenOver from None
 
-    async def run(self, job: Job, granted: Granted, delivery: Delivery) -> Worked:
+    async def run(self, job: Job, granted: Granted, delivery: Delivery, permit: Permit) -> Worked:
         if isinstance(job.work, CodeRun):
-            return Worked(await self._run_code(job, job.work, granted))
+            return Worked(await self._run_code(job, job.work, granted, permit))
+        if isinstance(job.work, ToolRun):
+            return Worked(Returned(await self._toolbox.tools(job.workflow).run(job.work, permit)))
         try:
             tools = self._toolbox.tools(job.workflow)
-            return await run_call(job.work, tools, partial(self._ask_model, job, granted.attempt, delivery))
-        except Exception as error:
-            if isinstance(error, HandBack) or not isinstance(job.work, ModelCall):
-                raise
+            return await run_model_call(job.work, tools, partial(self._ask_model, job, granted.attempt, delivery))
+        except HandBack:
+            raise
+        except Exception:
             log.exception("call.crashed", conversation=job.conversation_id, turn=job.turn_id, call=str(job.call))
             return Worked(Failed(Failure("worker.error", "The worker could not make the call. Its log says where.")))

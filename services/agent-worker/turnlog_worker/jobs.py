@@ -18,10 +18,10 @@ from turnlog_worker.calls import Calls, seconds_until
 from turnlog_worker.claims import Claims, Granted
 from turnlog_worker.held_calls import HeldCalls
 from turnlog_worker.measures import measure
+from turnlog_worker.permits import FRESH_SECONDS, JobPermit
 from turnlog_worker.placement import Placement
 
 _REMEMBERED_ABORTS = 1000
-_FRESH_SECONDS = 0.1
 _BULK_STARTS = 16
 """A tool process takes requests in order, so only this many of a flood may be ahead of anyone else's."""
 _decode_job = msgspec.json.Decoder(Job).decode
@@ -35,6 +35,8 @@ class _Running:
     attempt: int | None = None
     """None while its claim is unanswered."""
     superseded: bool = False
+    was_claimed: bool = False
+    """Its call was, perhaps by another worker, since it was delivered."""
 
 
 def _was_queued_late(job: Job, delivery: Delivery) -> bool:
@@ -44,7 +46,7 @@ def _was_queued_late(job: Job, delivery: Delivery) -> bool:
 
 def _is_fresh(job: Job) -> bool:
     """The log wanted it a moment ago, which is all that an orchestrator's answer could say."""
-    return job.pending_at is not None and abs(seconds_until(job.pending_at)) < _FRESH_SECONDS
+    return job.pending_at is not None and abs(seconds_until(job.pending_at)) < FRESH_SECONDS
 
 
 class Jobs:
@@ -71,18 +73,20 @@ class Jobs:
                 async with delivery.resting():
                     await asyncio.sleep(seconds_until(job.timing.not_before))
             with delivery.unbegun():
-                granted = await self._attempt(job, delivery)
+                granted = await self._attempt(running, delivery)
             if granted is None:
                 return
             running.attempt, started_at = granted.attempt, datetime.now(UTC)
-            outcome, offered = await self._calls.run(job, granted, delivery)
+            permit = JobPermit(self._claims, job, granted.attempt, delivery)
+            outcome, offered = await self._calls.run(job, granted, delivery, permit)
             measure(job, outcome, started_at)
             report = Report(job.turn_id, job.call, granted.attempt, outcome)
             await self._held.report(Result(job.conversation_id, job.version, report, tuple(offered)))
 
-    async def _attempt(self, job: Job, delivery: Delivery) -> Granted | None:
+    async def _attempt(self, running: _Running, delivery: Delivery) -> Granted | None:
+        job = running.job
         is_doubtful = delivery.maybe_seen or job.recovered or job.turn_id in self._aborted_turns
-        if is_doubtful or job.must_be_claimed or _was_queued_late(job, delivery):
+        if is_doubtful or running.was_claimed or job.must_be_claimed or _was_queued_late(job, delivery):
             return await self._claims.claim(job, delivery.maybe_seen)
         if isinstance(job.call, RUNS_USERS_CODE) and not _is_fresh(job):
             return await self._claims.claim(job, maybe_seen=False, only_checks=True)
@@ -116,6 +120,7 @@ class Jobs:
             if len(self._aborted_turns) > _REMEMBERED_ABORTS:
                 del self._aborted_turns[next(iter(self._aborted_turns))]
         for running in self._running.get(abort.turn_id, ()):
+            running.was_claimed |= running.job.call == abort.call
             superseded = running.job.call == abort.call and running.attempt in range(abort.attempt)
             if (abort.call is None or superseded) and not running.stop.expired():
                 running.superseded = superseded

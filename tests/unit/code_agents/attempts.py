@@ -61,7 +61,7 @@ class Step:
         function = ToolRun("test:agent", "agent", {}, ToolContext(idempotency_key=self._key, user="ada"), timeout=5)
         run = CodeRun(function, self.settings, "hello", retries=self.retries)
         try:
-            return await CodeSession(run, self.records, self, self.screen).run(tools)
+            return await CodeSession(run, self.records, self, self.screen).run(tools.run_code)
         finally:
             await tools.close()
 

@@ -219,7 +219,7 @@ class Driver:
             return is_saved(log.state.turn, command)
 
         host = ScriptedHost(self._model, job.agent, save, self._let_pass, self.files)
-        return await CodeSession(job.work, records_for(log.state, claim), host, host).run(tools)
+        return await CodeSession(job.work, records_for(log.state, claim), host, host).run(tools.run_code)
 
     def _let_pass(self, seconds: float) -> None:
         self.now += timedelta(seconds=seconds)

@@ -1,7 +1,7 @@
 """One attempt at a code agent's job: it serves the function's needs, and outlives the function's process."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, assert_never
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from turnlog.domain.files import Attachment
 from turnlog.domain.jobs import CodeRun, ModelCall, ToolSpec
-from turnlog.domain.messages import Message
+from turnlog.domain.messages import Message, ToolResult
 from turnlog.domain.outcomes import Failed, Failure, Ran, Replied, Reply
 from turnlog.domain.recorded_calls import RecordedCall
 from turnlog.domain.reply_limits import within_limits
@@ -17,7 +17,6 @@ from turnlog.domain.usage import NO_USAGE
 from turnlog.engine.retries import pause_in_function
 from turnlog.toolbox.code_agents import needs as n
 from turnlog.toolbox.code_agents.shown_text import Screen, ShownText
-from turnlog.toolbox.job_runner import Tools
 
 
 class Superseded(Exception):
@@ -73,11 +72,11 @@ class CodeSession:
         self._writing: dict[str, _Writing] = {}
         self._fault: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
 
-    async def run(self, tools: Tools) -> Ran:
+    async def run(self, run_code: Callable[[CodeRun, n.Serve], Coroutine[None, None, ToolResult]]) -> Ran:
         """Raises Superseded, or whatever the host raises."""
         files = await self._host.read_files(self._run.attachments)
         run = replace(self._run, model_name=self._host.model_name(self._run.model_call), files=files)
-        function = asyncio.create_task(tools.run_code(run, self._serve))
+        function = asyncio.create_task(run_code(run, self._serve))
         try:
             endings: list[asyncio.Future[Any]] = [function, self._fault]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)

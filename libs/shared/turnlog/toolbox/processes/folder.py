@@ -20,7 +20,7 @@ from turnlog.toolbox.loading import NotLoaded, unfinished_import
 from turnlog.toolbox.processes import messages as m
 from turnlog.toolbox.processes.pool import Pool
 from turnlog.toolbox.processes.process import ToolProcess
-from turnlog.toolbox.processes.requests import Died, Interrupted, NotStarted, Stuck
+from turnlog.toolbox.processes.requests import Died, Interrupted, NotStarted, Permit, Stuck
 from turnlog.toolbox.results import failed, timed_out, unavailable
 from turnlog.toolbox.roles import Role
 from turnlog.workflow.mistakes import Mistake
@@ -115,16 +115,18 @@ class FolderProcesses:
         except Unavailable as error:
             return unchecked(calls, "the tool is unavailable", error.error)
 
-    async def run(self, run: ToolRun) -> ToolResult:
-        result = await self._run(run, m.Run(run))
+    async def run(self, run: ToolRun, permit: Permit | None = None) -> ToolResult:
+        result = await self._run(run, m.Run(run), permit)
         return result.cut(run.max_chars)
 
-    async def run_code(self, run: CodeRun, serve: Serve) -> ToolResult:
-        return await self._run(run.function, m.RunCode(run), serve)
+    async def run_code(self, run: CodeRun, serve: Serve, permit: Permit | None = None) -> ToolResult:
+        return await self._run(run.function, m.RunCode(run), permit, serve)
 
-    async def _run(self, run: ToolRun, request: m.Request, serve: Serve | None = None) -> ToolResult:
+    async def _run(
+        self, run: ToolRun, request: m.Request, permit: Permit | None, serve: Serve | None = None
+    ) -> ToolResult:
         async def ask(process: ToolProcess) -> ToolResult:
-            return await process.requests.ask(request, run.timeout, ToolResult, serve)
+            return await process.requests.ask(request, run.timeout, ToolResult, serve, permit)
 
         try:
             return await self._with_process([run.use], ask)

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import time
 from dataclasses import dataclass
-from typing import TypeVar, assert_never
+from typing import Protocol, TypeVar, assert_never
 
 import msgspec
 from structlog.typing import FilteringBoundLogger
@@ -42,12 +42,23 @@ class Stuck(Interrupted):
         self.had_company = had_company
 
 
+class Permit(Protocol):
+    """The log's word that a call is wanted. It holds only for a moment."""
+
+    @property
+    def has_lapsed(self) -> bool: ...
+
+    async def renew(self) -> None:
+        """Raises if the call must not start."""
+
+
 @dataclass(slots=True)
 class _Open:
     answer: asyncio.Future[bytes]
     timeout: float
     due: float
     serve: Serve | None
+    permit: Permit | None
     started: bool = False
 
     def settle(self, outcome: bytes | Exception) -> None:
@@ -82,12 +93,19 @@ class OpenRequests:
     def frozen(self) -> bool:
         return self._looks_left == 0
 
-    async def ask(self, request: m.Request, timeout: float, answer_type: type[T], serve: Serve | None = None) -> T:
+    async def ask(
+        self,
+        request: m.Request,
+        timeout: float,
+        answer_type: type[T],
+        serve: Serve | None = None,
+        permit: Permit | None = None,
+    ) -> T:
         if self.retired or self.channel.closed.done():
             raise NotStarted("it took no more calls")
         number, answer = next(self._numbers), asyncio.get_running_loop().create_future()
         self.channel.send(m.Offer(number, request, timeout))
-        asked = self._open[number] = _Open(answer, timeout, time.monotonic() + _RECEIPT_SECONDS, serve)
+        asked = self._open[number] = _Open(answer, timeout, time.monotonic() + _RECEIPT_SECONDS, serve, permit)
         try:
             return msgspec.json.decode(await answer, type=answer_type)
         except asyncio.CancelledError:
@@ -124,7 +142,7 @@ class OpenRequests:
         self._looks_left = looks
         self.channel.send(m.Ping())
 
-    def _give_up(self, number: int, why: Interrupted) -> None:
+    def _give_up(self, number: int, why: Exception) -> None:
         self.channel.send(m.Cancel(number))
         self._open.pop(number).settle(why)
 
@@ -140,9 +158,10 @@ class OpenRequests:
         match message:
             case m.Received():
                 asked = self._open.get(message.number)
-                if asked and not asked.answer.cancelled():
-                    asked.started, asked.due = True, time.monotonic() + asked.timeout
-                    self.channel.send(m.Start(message.number))
+                if asked and asked.permit and asked.permit.has_lapsed:
+                    self._keep(asyncio.create_task(self._start_if_wanted(message.number, asked.permit)))
+                else:
+                    self._start(message.number)
             case m.Ended():
                 self._on_ended(message)
             case m.Warned():
@@ -154,6 +173,25 @@ class OpenRequests:
             case _:
                 assert_never(message)
 
+    def _keep(self, task: asyncio.Task[None]) -> None:
+        self._serving.add(task)
+        task.add_done_callback(self._serving.discard)
+
+    def _start(self, number: int) -> None:
+        asked = self._open.get(number)
+        if asked and not asked.answer.cancelled():
+            asked.started, asked.due = True, time.monotonic() + asked.timeout
+            self.channel.send(m.Start(number))
+
+    async def _start_if_wanted(self, number: int, permit: Permit) -> None:
+        try:
+            await permit.renew()
+        except Exception as refusal:
+            if number in self._open:
+                self._give_up(number, refusal)
+        else:
+            self._start(number)
+
     def _on_needs(self, needs: m.Needs) -> None:
         async def answer(serve: Serve) -> None:
             given = await serve(needs.need, lambda text: self.channel.send(m.Piece(needs.need_number, text)))
@@ -161,9 +199,7 @@ class OpenRequests:
 
         asked = self._open.get(needs.number)
         if asked and asked.serve and not asked.answer.done():
-            task = asyncio.create_task(answer(asked.serve))
-            self._serving.add(task)
-            task.add_done_callback(self._serving.discard)
+            self._keep(asyncio.create_task(answer(asked.serve)))
 
     def _on_ended(self, ended: m.Ended) -> None:
         asked = self._open.pop(ended.number, None)

@@ -1,0 +1,26 @@
+import asyncio
+from datetime import UTC, datetime
+from unittest.mock import AsyncMock, MagicMock
+
+from turnlog.bus.messages import Abort
+from turnlog.domain.calls import RouterKey
+from turnlog.domain.codec import encode
+from turnlog.domain.jobs import Job, ModelCall
+from turnlog_worker.jobs import Jobs
+
+
+async def test_a_job_that_another_worker_claimed_before_it_began_is_not_run():
+    job = Job("c", 1, "t", "flow", "agent", RouterKey(0, 0), ModelCall(()), pending_at=datetime.now(UTC))
+    delivery = MagicMock(data=encode(job), is_bulk=False, maybe_seen=False, maybe_running=False, stored_at=0)
+    calls, claims = AsyncMock(), AsyncMock(**{"claim.return_value": None})
+    calls.run.side_effect = AssertionError("It ran.")
+
+    async def import_slowly(*_):
+        jobs.abort(Abort("t", job.call, attempt=1))
+        await asyncio.sleep(0)
+        return False
+
+    jobs = Jobs(calls, claims, MagicMock(), MagicMock(is_for_another=import_slowly))
+    await jobs.on_delivery(delivery)
+
+    claims.claim.assert_awaited_once()
