@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.unit.model.streams import DONE, STOP, delta, says, sse
+from turnlog.domain.outcomes import Reply
 
 
 async def stall(request, response):
@@ -52,6 +53,29 @@ async def test_a_finished_answer_stands_whatever_the_connection_does(server, ask
     server.will_send(sse(*says("Whole"), STOP), *steps)
     reply = await ask()
     assert (reply.text, reply.provider) == ("Whole", "local")
+
+
+async def test_an_end_that_came_while_the_reader_rested_outlives_a_dropped_connection(server, ask):
+    resting, tick = asyncio.Event(), asyncio.get_running_loop().create_future()
+
+    async def once_resting(request, response):
+        await resting.wait()
+
+    async def tick_later(request, response):
+        asyncio.get_running_loop().call_later(0.05, tick.set_result, None)
+
+    def rest(text):
+        resting.set()
+        return tick
+
+    server.will_send(sse(*says("a")), once_resting, sse(*says("b"), STOP, DONE), tick_later, hang_up)
+    reply = await ask(on_text=rest)
+    assert (type(reply), reply.text) == (Reply, "ab")
+
+
+async def test_an_error_whose_body_never_ends_is_judged_by_its_start(server, ask):
+    server.will_send(repeat(b"x" * 2**16), status=500)
+    assert (await ask()).code == "model.server_error"
 
 
 @pytest.mark.parametrize("steps", [[], [sse(*says("a"))], [b'{"choices": [']])
@@ -125,9 +149,10 @@ async def test_a_private_certificate_is_refused_until_it_is_named(serve, connect
     assert (await (await connect(TURNLOG_PROVIDER_LOCAL_BASE_URL=url))()).text == "ok"
 
 
-async def test_the_usual_proxy_variables_apply(server, serve, connect, monkeypatch):
+@pytest.mark.parametrize("scheme", ["http://", ""])
+async def test_the_usual_proxy_variables_apply(server, serve, connect, monkeypatch, scheme):
     proxy = await serve()
-    monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+    monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1").replace("http://", scheme))
     monkeypatch.setenv("no_proxy", "")
     await (await connect())()
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -104,7 +104,7 @@ CLAIMS = RequestKind(
     subjects.CLAIMS,
     ClaimRequest,
     ClaimAnswer,
-    "From a worker, before a tool call, a code agent, or a job that may have begun.",
+    "From a worker, before a job that may have begun, has waited, or is under an approval rule.",
 )
 LOCKS = RequestKind(
     subjects.LOCKS, LockQuestion, LockAnswer, "From a command or a starting service, to see if they share a database."

@@ -8,7 +8,7 @@ from turnlog.domain import model_errors
 from turnlog_worker.model.assembler import Assembler
 from turnlog_worker.model.connection import NETWORK_ERRORS, Connection, fault_of
 from turnlog_worker.model.faults import Fault
-from turnlog_worker.model.transport import body_of
+from turnlog_worker.model.transport import body_of, unread_before_break
 from turnlog_worker.model.watchdog import Watchdog
 
 # Usage follows the finish reason, and only a response that is read to its end leaves a reusable connection.
@@ -50,7 +50,7 @@ async def exchange(
                 progress = size = 0
                 stream = body_of(response)
                 stream.on_eof(end_rest)
-                while data := await stream.readany():
+                while data := unread_before_break(stream) or await stream.readany():
                     rest = on_text(text) if (text := assembler.feed(data)) else None
                     if reply.progress != progress:
                         if not progress:

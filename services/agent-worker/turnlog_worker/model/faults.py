@@ -85,7 +85,7 @@ _RETRY_HINT = re.compile(r"(?:retryDelay\W+|(?:try again|retry) in )(\d+(?:\.\d+
 _COMPLAINT = r"""['"]type['"]: ?['"][\w.]+['"], ?['"]loc['"]:"""
 _ECHOED_INPUT = re.compile(rf""", ?['"]input['"]:.*?(?=\}}, ?\{{{_COMPLAINT}|\Z)""", re.DOTALL)
 _NEVER_MENDED = (501, 505)
-_LONGEST_ERROR = 65_536
+LONGEST_ERROR = 65_536
 
 
 def of_finish(reason: str) -> Fault | None:
@@ -98,7 +98,7 @@ def of_finish(reason: str) -> Fault | None:
 
 def of_error(status: int | None, body: bytes, retry_after: float | None = None) -> Fault:
     """With no `status`, the error came inside a successful response and is judged by its own fields."""
-    text = body[:_LONGEST_ERROR].decode(errors="replace")
+    text = body[:LONGEST_ERROR].decode(errors="replace")
     try:
         error = _innermost(json.loads(text))
     except (ValueError, RecursionError):

@@ -1,10 +1,13 @@
 """aiohttp under the openai package. Unlike the package's own transport, it lets the caller read the body directly."""
 
-import urllib.request
 from collections.abc import AsyncIterator
 
 import aiohttp
 import httpx2
+from yarl import URL
+
+from turnlog.proxies import proxy_for
+from turnlog_worker.model.faults import LONGEST_ERROR
 
 # aiohttp's own read time-out would set a timer for each read. `connect` also covers looking up the name.
 _TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_connect=5)
@@ -14,8 +17,12 @@ class _Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
 
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._response.content.iter_any()
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        """The SDKs read only the bodies of errors this way, and would read one of any size."""
+        size = 0
+        while size < LONGEST_ERROR and (data := await self._response.content.readany()):
+            size += len(data)
+            yield data
 
     async def aclose(self) -> None:
         self._response.release()  # Closes the connection unless the body has ended.
@@ -25,9 +32,7 @@ class Transport(httpx2.AsyncBaseTransport):
     """For requests to one URL."""
 
     def __init__(self, url: str) -> None:
-        target = httpx2.URL(url)
-        proxies = {} if urllib.request.proxy_bypass(target.netloc.decode()) else urllib.request.getproxies()
-        self._proxy = proxies.get(target.scheme) or proxies.get("all")
+        self._proxy = proxy_for(URL(url))
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -57,3 +62,8 @@ class Transport(httpx2.AsyncBaseTransport):
 def body_of(response: httpx2.Response) -> aiohttp.StreamReader:
     body: aiohttp.StreamReader = response.extensions["body"]
     return body
+
+
+def unread_before_break(body: aiohttp.StreamReader) -> bytes:
+    """Once a connection has broken, aiohttp's public reads raise, even if the answer's end is in its buffer."""
+    return body._read_nowait(-1) if body.exception() else b""

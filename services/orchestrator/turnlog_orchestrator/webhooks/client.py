@@ -5,7 +5,6 @@ can quote the URL, so neither is kept.
 """
 
 import asyncio
-import urllib.request
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from http.client import responses
@@ -15,6 +14,7 @@ from standardwebhooks import Webhook
 from yarl import URL
 
 from turnlog.domain.webhook_urls import receiver_url
+from turnlog.proxies import proxy_for
 from turnlog.store.webhooks.outbox import Delivery
 from turnlog_orchestrator.webhooks.backoff import asked_wait
 
@@ -54,7 +54,7 @@ def _signed_headers(delivery: Delivery, now: datetime) -> dict[str, str]:
 
 class WebhookClient:
     def __init__(self, timeout: float) -> None:
-        self._timeout, self._proxies = timeout, urllib.request.getproxies()
+        self._timeout = timeout
         self._session = aiohttp.ClientSession(
             # With a limit on all connections, slow receivers could take those of the others.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
@@ -63,19 +63,13 @@ class WebhookClient:
             auto_decompress=False,
         )
 
-    def _proxy_for(self, url: URL) -> str | None:
-        proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
-        if not proxy or urllib.request.proxy_bypass(url.raw_authority):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"  # As curl reads it.
-
     async def _post(self, delivery: Delivery) -> Result:
         receiver, headers = receiver_url(delivery.url), _signed_headers(delivery, datetime.now(UTC))
         if receiver.authorization:
             headers["authorization"] = receiver.authorization
         url = URL(receiver.target, encoded=True)  # A signed URL is valid only as it was written.
         request = self._session.post(
-            url, data=delivery.body.encode(), headers=headers, allow_redirects=False, proxy=self._proxy_for(url)
+            url, data=delivery.body.encode(), headers=headers, allow_redirects=False, proxy=proxy_for(url)
         )
         # The body is not read. If more of it is to come, leaving this block closes the connection.
         async with request as response:
