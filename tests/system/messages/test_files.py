@@ -3,6 +3,7 @@
 import uuid
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from threading import Barrier
 
@@ -62,6 +63,19 @@ def test_a_file_is_its_senders_and_a_browser_runs_nothing_of_it(stack, api):
     for other in (stack.client(user="bob"), stack.client(key=stack.new_key("rival"))):
         assert ok(other.get(path), 404)["code"] == "file.not_found"
         assert ok(other.conversation("chat").post(attachments=[file]), 404)["code"] == "file.not_found"
+
+
+def test_slow_downloads_do_not_each_hold_the_whole_file(stack, api):
+    image = png(15_000_000)
+    path = f"/api/files/{upload(api, image)['fileId']}"
+    gateway = psutil.Process(stack.gateway.process.pid)
+    before = gateway.memory_info().rss
+
+    with ExitStack() as downloads:
+        unread = [downloads.enter_context(api.stream("GET", path)) for _ in range(12)]
+
+        assert unread[-1].read() == image
+        assert gateway.memory_info().rss - before < 6 * len(image)
 
 
 def test_an_endless_upload_is_refused_in_bounded_memory(stack, api):

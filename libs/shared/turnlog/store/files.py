@@ -1,6 +1,6 @@
 """Files, each stored once. One belongs to its sender, and goes with the last conversation that uses it."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 import asyncpg
@@ -19,11 +19,13 @@ from turnlog.store.tables import conversations, file_uses, files
 from turnlog.uploads import Upload
 
 UNUSED_FOR = timedelta(days=1)
+_PIECE_BYTES = 2**20
 _f = files.c
+_DESCRIPTION = (_f.id, _f.name, _f.media_type, _f.size, _f.end_user)
 _IS_USED = exists().where(file_uses.c.file_id == _f.id)
 
 
-def attachment_of(row: asyncpg.Record) -> Attachment:
+def _attachment(row: asyncpg.Record) -> Attachment:
     return Attachment(row["id"], row["name"], row["media_type"], row["size"])
 
 
@@ -84,17 +86,35 @@ async def unused_bytes(database: Database, scope: Scope) -> int:
 async def claim_files(database: Database, scope: Scope, ids: Sequence[str]) -> list[Attachment]:
     """For a message that is about to use them, so none expires meanwhile."""
     wanted = files.update().where(among(_f.id, [*filter(is_id, ids)]), _reachable(scope)).values(expires_at=_renewed())
-    rows = await database.fetch(wanted.returning(_f.id, _f.name, _f.media_type, _f.size, _f.end_user))
-    found = {row["id"]: attachment_of(row) for row in rows if not await _is_hidden(database, scope, row)}
+    rows = await database.fetch(wanted.returning(*_DESCRIPTION))
+    found = {row["id"]: _attachment(row) for row in rows if not await _is_hidden(database, scope, row)}
     if missing := [file_id for file_id in ids if file_id not in found]:
         raise no_file(missing[0])
     return [found[file_id] for file_id in ids]
 
 
-async def read_file(database: Database, file_id: str, scope: Scope | None = None) -> asyncpg.Record | None:
-    query = select(files).where(_f.id == file_id)
-    rows = await database.fetch(query.where(_reachable(scope)) if scope else query) if is_id(file_id) else []
-    return rows[0] if rows and not (scope and await _is_hidden(database, scope, rows[0])) else None
+async def find_file(database: Database, scope: Scope, file_id: str) -> Attachment:
+    """One that is someone else's is not found."""
+    query = select(*_DESCRIPTION).where(_f.id == file_id, _reachable(scope))
+    rows = await database.fetch(query) if is_id(file_id) else []
+    if not rows or await _is_hidden(database, scope, rows[0]):
+        raise no_file(file_id)
+    return _attachment(rows[0])
+
+
+async def file_pieces(database: Database, file: Attachment) -> AsyncIterator[bytes]:
+    """Its bytes, read as they are taken, so that a slow reader holds neither the whole file nor a connection."""
+    for start in range(0, file.size, _PIECE_BYTES):
+        rows = await database.fetch(select(func.substr(_f.data, start + 1, _PIECE_BYTES)).where(_f.id == file.file_id))
+        if not rows:
+            raise no_file(file.file_id)
+        yield rows[0][0]
+
+
+async def read_file(database: Database, file_id: str) -> asyncpg.Record | None:
+    """Whoever's it is."""
+    rows = await database.fetch(select(files).where(_f.id == file_id)) if is_id(file_id) else []
+    return rows[0] if rows else None
 
 
 async def files_used_by(database: Database, conversation_ids: Sequence[str]) -> list[str]:

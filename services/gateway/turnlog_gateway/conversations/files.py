@@ -1,13 +1,13 @@
 """Storing and reading a requester's files."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
-from turnlog.domain.errors import Overloaded, TooLarge, no_file
+from turnlog.domain.errors import Overloaded, TooLarge
 from turnlog.domain.files import Attachment
 from turnlog.requests import FileReference
-from turnlog.store.files import attachment_of, claim_files, read_file, save_file, unused_bytes
-from turnlog.uploads import Upload, checked_upload
+from turnlog.store.files import claim_files, file_pieces, find_file, save_file, unused_bytes
+from turnlog.uploads import checked_upload
 from turnlog_gateway.conversations.backend import Backend
 from turnlog_gateway.conversations.requester import Requester
 
@@ -34,11 +34,9 @@ class Files:
         await save_file(self._database, scope, upload)
         return upload.attachment
 
-    async def read(self, file_id: str) -> Upload:
-        row = await read_file(self._database, file_id, self._scope)
-        if row is None:
-            raise no_file(file_id)
-        return Upload(attachment_of(row), row["data"])
+    async def read(self, file_id: str) -> tuple[Attachment, AsyncIterator[bytes]]:
+        file = await find_file(self._database, self._scope, file_id)
+        return file, file_pieces(self._database, file)
 
     async def attachments(self, references: Sequence[FileReference]) -> list[Attachment]:
         return await claim_files(self._database, self._scope, [each.file_id for each in references])

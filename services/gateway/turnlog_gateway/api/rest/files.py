@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from turnlog.domain.files import IMAGES, MAX_FILE_BYTES, PDF, TEXT
 from turnlog.uploads import too_large
@@ -34,6 +35,7 @@ async def upload_file(service: CallersService, request: Request, name: Name = "f
 @router.get("/{fileId}", response_class=Response, responses=_GIVES)
 async def get_file(service: CallersService, file_id: FileId) -> Response:
     """As a download, in which a browser runs nothing."""
-    attachment, data = await service.files.read(file_id)
+    attachment, pieces = await service.files.read(file_id)
     disposition = f"attachment; filename*=UTF-8''{quote(attachment.name, safe='')}"
-    return Response(data, media_type=attachment.media_type, headers={**_INERT, "Content-Disposition": disposition})
+    headers = {**_INERT, "Content-Disposition": disposition, "Content-Length": str(attachment.size)}
+    return StreamingResponse(pieces, media_type=attachment.media_type, headers=headers)
