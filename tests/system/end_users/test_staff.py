@@ -43,6 +43,11 @@ def test_an_unknown_filter_is_refused(api):
     assert error == "There is no query parameter 'usr'. There are: user, limit, cursor."
 
 
+def test_a_filter_that_is_given_twice_is_refused(api):
+    error = ok(api.get("/api/conversations?status=waiting&status=idle"), 422)["error"]
+    assert error == "The query parameter 'status' takes one value."
+
+
 def test_what_staff_write_is_not_the_customers(api, model, with_jwt):
     customer = with_jwt("written-to").conversation("plain")
     assert Conversation(api, customer.id).say("Your parcel is late.")["source"] == "owner"
