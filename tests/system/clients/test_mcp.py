@@ -89,3 +89,9 @@ async def test_a_message_that_is_queued_behind_an_approval_returns_at_once(conne
         queued = await client.call_tool("pair", more, read_timeout_seconds=10)
 
     assert (queued.is_error, queued.structured_content["status"]) == (False, "queued")
+
+
+@pytest.mark.parametrize(("body", "code"), [("{", -32700), ("", -32700), ("[" * 99 + "]" * 99, -32600)])
+def test_a_body_that_cannot_be_read_gets_a_json_rpc_error(api, body, code):
+    answer = ok(api.post("/mcp", content=body, headers={"Accept": "application/json, text/event-stream"}), 400)
+    assert (answer["jsonrpc"], answer["id"], answer["error"]["code"]) == ("2.0", None, code)

@@ -31,6 +31,7 @@ _STATUSES: dict[type[TurnlogError], int] = {
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
 _OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 424: "server_error", 429: "rate_limit_error"}
+_JSON_RPC_CODES = {"request.malformed": -32700, "request.too_deep": -32600}
 
 
 def _invalid(error: RequestValidationError) -> TurnlogError:
@@ -59,6 +60,9 @@ def problem_response(path: str, error: Exception) -> Response:
     if path.split("/")[1:2] == ["v1"]:
         body, status = openai_error(problem, status), 400 if status == 422 else status
         headers = {**headers, "X-Should-Retry": "true" if status in (429, 503) else "false"}
+    elif path == "/mcp" and problem.code in _JSON_RPC_CODES:
+        refusal = {"code": _JSON_RPC_CODES[problem.code], "message": problem.error}
+        body, status = {"jsonrpc": "2.0", "id": None, "error": refusal}, 400
     return Response(codec.encode(body), status, headers, "application/json")
 
 
