@@ -27,10 +27,12 @@ def inline_bytes(given: object) -> bytes:
     """From base64, bare or as a data URL. Raises ValueError."""
     if not isinstance(given, str) or "://" in given[:20]:
         raise ValueError("turnlog fetches no URL and knows no provider's file id. Send the file's bytes in base64")
+    encoded = given.partition(",")[2] if given.startswith("data:") else given
     try:
-        return b64decode(given.partition(",")[2] if given.startswith("data:") else given)
+        # Unless told to validate, Python skips other characters, and so would store other bytes than were meant.
+        return b64decode(encoded.encode().translate(None, b" \t\r\n"), validate=True)
     except ValueError:
-        raise ValueError("the file is not in base64") from None
+        raise ValueError("the file is not in standard base64") from None
 
 
 def _plain_name(name: str) -> str:

@@ -1,11 +1,14 @@
 """Files that go with messages."""
 
+from base64 import encodebytes, urlsafe_b64encode
+
 import pytest
 
 from tests.support.harness_turns import failed
 from tests.support.pictures import PDF, png
 from turnlog.client import Invalid, NotFound, TooLarge
 from turnlog.testing import call, fail, hang
+from turnlog.uploads import inline_bytes
 
 REFUSED = fail("model.attachment_refused")
 
@@ -48,6 +51,13 @@ def test_a_file_that_no_model_can_take_is_refused(desk, data, code):
     with pytest.raises((Invalid, TooLarge)) as refusal:
         desk.upload(data)
     assert refusal.value.code == code
+
+
+def test_inline_bytes_may_be_wrapped_and_are_refused_rather_than_damaged():
+    data = b"%PDF-1.4\n" + b"\xff" * 90
+    assert inline_bytes(encodebytes(data).decode().replace("\n", "\r\n")) == data
+    with pytest.raises(ValueError, match="not in standard base64"):
+        inline_bytes(urlsafe_b64encode(data).decode())
 
 
 def test_a_picture_alone_is_a_message_and_goes_along_in_the_history(desk, tmp_path):
