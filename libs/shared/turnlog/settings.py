@@ -30,7 +30,7 @@ class Environment(BaseSettings):
 class DatabaseSettings(Environment):
     database_url: str
     """Set it to a URL such as postgresql://user:password@host/database, or use `turnlog dev`."""
-    database_connections: int = 10
+    database_connections: PositiveInt = 10
     """The most connections that one process opens."""
     database_timeout_seconds: PositiveFloat = 10
     """How long a gateway or an orchestrator waits for Postgres to answer."""
@@ -39,7 +39,7 @@ class DatabaseSettings(Environment):
 class NatsSettings(Environment):
     nats_url: str
     """Set it to a URL such as nats://user:password@host:4222, or use `turnlog dev`."""
-    nats_replicas: int = 1
+    nats_replicas: PositiveInt = 1
     """Copies of each stream in a NATS cluster."""
     nats_max_bytes: PositiveInt | None = None
     """The most that each of the two streams may hold. Some NATS accounts require it."""

@@ -16,6 +16,7 @@ NOBODY = f"127.0.0.1:{free_port()}"
 CASES = {
     "no database": ("orchestrator", {"DATABASE_URL": ""}, "TURNLOG_DATABASE_URL is not set"),
     "no NATS": ("worker", {"NATS_URL": ""}, "TURNLOG_NATS_URL is not set"),
+    "no connections": ("gateway", {"DATABASE_CONNECTIONS": "0"}, "TURNLOG_DATABASE_CONNECTIONS is wrong"),
     "a wrong limit": ("gateway", {"MAX_BACKLOG": "many"}, "TURNLOG_MAX_BACKLOG is wrong"),
     "half the JWT settings": ("gateway", {"JWT_ISSUER": "me", "JWT_OWNER": "acme"}, "TURNLOG_JWT_AUDIENCE is not set"),
     "Postgres is down": ("migrate", {"DATABASE_URL": f"postgresql://me:hunter2@{NOBODY}/db"}, "TURNLOG_DATABASE_URL"),
