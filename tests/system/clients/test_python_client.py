@@ -127,3 +127,9 @@ def test_refusals_and_unfinished_turns_raise_typed_errors(client, stack, model):
             call()
     with pytest.raises(TurnlogError, match="not a turnlog gateway"):
         Client(model.url).workflows()
+
+
+def test_a_users_name_may_hold_any_space_or_joiner(stack, api):
+    name = "山田\u3000太郎\u200c"
+    with Client(stack.gateway.url, stack.key, user=name) as client:
+        assert client.create("shop").read().user == name

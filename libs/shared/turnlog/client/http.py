@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,7 @@ _ERRORS: dict[int, type[TurnlogError]] = {
     **dict.fromkeys((502, 503, 504), errors.Unavailable),
 }
 _LASTING = ("projection.damaged", "limit.delayed_turns", "limit.unused_files")
+_NOT_IN_A_HEADER = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def segment(text: str) -> str:
@@ -70,7 +72,7 @@ class Http:
             base = httpx2.URL()
         if base.scheme not in ("http", "https") or not base.host or (base.port or 0) > 65535:
             raise errors.Invalid("settings.invalid", "The gateway's URL must look like http://127.0.0.1:8000.")
-        if not all(value.isprintable() for value in headers.values()):
+        if any(_NOT_IN_A_HEADER.search(value) for value in headers.values()):
             raise errors.Invalid("settings.invalid", "The API key or the user holds a control character.")
         self.url, self.patience, self._reached = str(base.copy_with(userinfo=b"")), patience, False
         self._client = httpx2.Client(
