@@ -15,7 +15,8 @@ from turnlog.store.existence import existing
 from turnlog.store.log import Log
 from turnlog.store.queries.turn_list import conversation_of_turn
 from turnlog.store.read import corrupt, load
-from turnlog_cli.operating import open_queue, typed_id, with_database
+from turnlog_cli.arguments import typed_id
+from turnlog_cli.operating import open_queue, with_database
 from turnlog_cli.output import AsJson, note, print_json
 from turnlog_cli.terminal import command_line
 

@@ -16,7 +16,8 @@ from turnlog.store.existence import existing
 from turnlog.store.maintenance.erasure import count_conversations, erase_scope
 from turnlog.store.scope import Scope
 from turnlog.store.webhooks.endpoints import remove_webhooks_of
-from turnlog_cli.operating import check_owner, open_queue, with_database
+from turnlog_cli.arguments import check_owner
+from turnlog_cli.operating import open_queue, with_database
 from turnlog_cli.output import AsJson, counted, one_line, print_json, progress
 from turnlog_cli.terminal import command_line
 

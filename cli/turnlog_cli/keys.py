@@ -3,7 +3,8 @@
 from turnlog.domain.errors import NotFound
 from turnlog.store.database import Database
 from turnlog.store.keys import create_key, list_keys, revoke_key
-from turnlog_cli.operating import check_owner, with_database
+from turnlog_cli.arguments import check_owner
+from turnlog_cli.operating import with_database
 from turnlog_cli.output import AsJson, note, one_line, print_json
 from turnlog_cli.terminal import command_line
 

@@ -19,7 +19,8 @@ from turnlog.store.maintenance.export import export_logs, read_lines
 from turnlog.store.maintenance.importing import import_logs
 from turnlog.store.read import PAGE
 from turnlog.store.scan import OnProgress, event_count
-from turnlog_cli.operating import Ids, known_ids, with_database
+from turnlog_cli.arguments import Ids
+from turnlog_cli.operating import known_ids, with_database
 from turnlog_cli.output import AsJson, counted, note, one_line, print_json, progress
 from turnlog_cli.prompts import prompt
 from turnlog_cli.terminal import command_line

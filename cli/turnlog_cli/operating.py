@@ -3,41 +3,21 @@
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import typer
 import uvloop
 
 from turnlog.domain.errors import Invalid, Unavailable, no_conversation
-from turnlog.domain.ids import is_id
-from turnlog.durations import moment
 from turnlog.store.database import Database
 from turnlog.store.existence import existing
 from turnlog.store.schema import open_database
+from turnlog_cli.arguments import typed_id
 from turnlog_cli.dev.running import use_running_stack
 
 if TYPE_CHECKING:
     from turnlog.bus.queue.work_queue import Queue
 
 T = TypeVar("T")
-MAX_OWNER_CHARS = 256
-Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Conversations. Default: all.")]
-Since = Annotated[str | None, typer.Option(metavar="T", help="Started since: 2h, or 2026-03-01T12:00Z.")]
-Score = Annotated[int | None, typer.Option(metavar="S", help="Only those with this feedback: 1 or -1.")]
-
-
-def moment_given(since: str | None) -> datetime | None:
-    try:
-        return None if since is None else moment(since, datetime.now(UTC))
-    except ValueError as error:
-        raise Invalid("option.invalid", f"--since {error}.") from None
-
-
-def checked_score(score: int | None) -> int | None:
-    if score not in (None, 1, -1):
-        raise Invalid("option.invalid", "--score is 1 or -1.")
-    return score
 
 
 def run_command(work: Coroutine[Any, Any, T]) -> T:
@@ -84,13 +64,6 @@ async def open_queue(database: Database) -> AsyncIterator["Queue | Unavailable"]
         yield queue
 
 
-def typed_id(typed: str) -> str:
-    """An id as the database spells it."""
-    if is_id(spelled := typed.strip().lower()):
-        return spelled
-    raise Invalid("id.invalid", f"{typed!r} is not an id. An id is a UUID, as `turnlog turns` shows them.")
-
-
 async def known_ids(database: Database, typed: Iterable[str], logs_only: bool = True) -> list[str]:
     ids = [typed_id(text) for text in typed]
     known = await existing(database, ids, logs_only) if ids else set()
@@ -98,8 +71,3 @@ async def known_ids(database: Database, typed: Iterable[str], logs_only: bool = 
         if conversation_id not in known:
             raise no_conversation(conversation_id)
     return ids
-
-
-def check_owner(owner: str) -> None:
-    if not (owner.strip() and owner.isprintable() and len(owner) <= MAX_OWNER_CHARS):
-        raise Invalid("owner.invalid", f"An owner's name has 1 to {MAX_OWNER_CHARS} printable characters.")

@@ -33,6 +33,10 @@ def note(text: str) -> None:
     print(one_line(text), file=sys.stderr)
 
 
+def note_more_than(limit: int) -> None:
+    note(f"There are more than these {limit:,}. Raise --limit to see them.")
+
+
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 

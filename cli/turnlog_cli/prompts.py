@@ -12,7 +12,8 @@ from turnlog.store.queries.requests import requests_of
 from turnlog.store.queries.turn_list import conversation_of_turn, latest_turn
 from turnlog.store.read import turn_records
 from turnlog.views import RequestView
-from turnlog_cli.operating import known_ids, typed_id, with_database
+from turnlog_cli.arguments import typed_id
+from turnlog_cli.operating import known_ids, with_database
 from turnlog_cli.output import AsJson, money, print_json
 from turnlog_cli.terminal import printable
 

@@ -9,7 +9,8 @@ from turnlog.store.database import Database
 from turnlog.store.maintenance.replay import replay
 from turnlog.store.scan import event_count, id_batches
 from turnlog.store.tables import ID_COLUMNS
-from turnlog_cli.operating import Ids, known_ids, with_database
+from turnlog_cli.arguments import Ids
+from turnlog_cli.operating import known_ids, with_database
 from turnlog_cli.output import AsJson, counted, one_line, print_json, progress
 from turnlog_cli.terminal import command_line
 

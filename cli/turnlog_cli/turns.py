@@ -8,14 +8,15 @@ import typer
 
 from turnlog.domain.calls import CallKey, CodeKey, ToolKey
 from turnlog.domain.codec import Json, clean
-from turnlog.domain.errors import Invalid, Unavailable
+from turnlog.domain.errors import Unavailable
 from turnlog.domain.turns import Turn, TurnStatus
 from turnlog.engine.pending import pending
 from turnlog.store.database import Database
 from turnlog.store.queries.turn_list import TurnFilters, find_turns
 from turnlog.store.read import load
-from turnlog_cli.operating import Score, Since, checked_score, moment_given, with_database
-from turnlog_cli.output import AsJson, note, print_json, print_table
+from turnlog_cli.arguments import Score, Since, checked_score, chosen_names, moment_given
+from turnlog_cli.operating import with_database
+from turnlog_cli.output import AsJson, note, note_more_than, print_json, print_table
 from turnlog_cli.terminal import command_line
 
 STATUSES: tuple[str, ...] = tuple(status for status in get_args(TurnStatus) if status != "queued")
@@ -102,9 +103,7 @@ def turns(
     as_json: AsJson = False,
 ) -> None:
     """List unfinished turns, oldest first, with what each awaits; then the latest that have ended."""
-    statuses = [name.strip().lower() for names in status or STATUSES for name in names.split(",")]
-    if unknown := {*statuses} - {*STATUSES}:
-        raise Invalid("option.invalid", f"There is no status {min(unknown)!r}. There are: {', '.join(STATUSES)}.")
+    statuses = chosen_names(status or STATUSES, STATUSES, "status")
     filters = TurnFilters(statuses, moment_given(since), clean(workflow_version), clean(user), checked_score(score))
 
     async def show(database: Database) -> None:
@@ -117,6 +116,6 @@ def turns(
         else:
             note("There are no such turns.")
         if len(rows) > limit:
-            note(f"There are more than these {limit:,}. Raise --limit to see them.")
+            note_more_than(limit)
 
     with_database(show)

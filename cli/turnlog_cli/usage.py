@@ -1,15 +1,12 @@
 """turnlog usage"""
 
-from typing import Annotated
-
-import typer
-
 from turnlog.requests import UsageKey
 from turnlog.store.database import Database
 from turnlog.store.queries.usage import usage_by
 from turnlog.store.scope import Scope
 from turnlog.views import UsageRow
-from turnlog_cli.operating import Since, check_owner, moment_given, with_database
+from turnlog_cli.arguments import Owner, Since, check_owner, moment_given
+from turnlog_cli.operating import with_database
 from turnlog_cli.output import AsJson, counted, money, note, print_json, print_table
 from turnlog_cli.terminal import command_line
 
@@ -28,13 +25,12 @@ def _row(row: UsageRow) -> list[str]:
 def usage(
     by: UsageKey = "day",
     since: Since = None,
-    owner: Annotated[str | None, typer.Option(metavar="O", help="Only this owner's. Default: everyone's.")] = None,
+    owner: Owner = None,
     as_json: AsJson = False,
 ) -> None:
     """Sum up model calls, tokens and cost."""
     start = moment_given(since)
-    if owner is not None:
-        check_owner(owner)
+    check_owner(owner)
 
     async def show(database: Database) -> None:
         rows = await usage_by(database, Scope(owner) if owner else None, by, start)

@@ -4,8 +4,6 @@ A URL may hold credentials and be typed in the wrong place, so no refusal quotes
 """
 
 import json
-import re
-from collections.abc import Sequence
 from typing import Annotated
 
 import asyncpg
@@ -18,27 +16,16 @@ from turnlog.projections.webhook_events import EVENT_TYPES
 from turnlog.store.database import Database
 from turnlog.store.webhooks.deliveries import STATUSES, DeliveryFilter, find_deliveries, retry_deliveries
 from turnlog.store.webhooks.endpoints import ListedWebhook, add_webhook, list_webhooks, remove_webhook
-from turnlog_cli.operating import check_owner, typed_id, with_database
-from turnlog_cli.output import AsJson, note, print_json, print_table
+from turnlog_cli.arguments import Owner, check_owner, chosen_names, quoted, typed_id
+from turnlog_cli.operating import with_database
+from turnlog_cli.output import AsJson, note, note_more_than, print_json, print_table
 from turnlog_cli.terminal import command_line
 
 app = command_line("Add, list and remove webhooks, and see their deliveries.")
-Owner = Annotated[str | None, typer.Option(metavar="O", help="Only this owner's.")]
-
-
-def _quoted(typed: str) -> str:
-    return repr(typed) if re.fullmatch(r"[\w.*-]{0,30}", typed) else "of that name"
-
-
-def _chosen(typed: Sequence[str], known: Sequence[str], kind: str) -> list[str]:
-    names = {name.strip().lower() for names in typed for name in names.split(",")}
-    if unknown := names - {*known}:
-        raise Invalid("option.invalid", f"There is no {kind} {_quoted(min(unknown))}. There are: {', '.join(known)}.")
-    return [name for name in known if name in names]
 
 
 def _no_webhook(typed: str) -> NotFound:
-    return NotFound("webhook.not_found", f"There is no webhook {_quoted(typed)}. `turnlog webhooks list` has the ids.")
+    return NotFound("webhook.not_found", f"There is no webhook {quoted(typed)}. `turnlog webhooks list` has the ids.")
 
 
 @app.command(context_settings={"allow_extra_args": True})
@@ -54,7 +41,7 @@ def add(
     if context.args:
         raise Invalid("option.invalid", "Give one owner and one URL, and put commas between events.")
     check_owner(owner)
-    shown, event_types = receiver_url(url).shown, _chosen(events or EVENT_TYPES, EVENT_TYPES, "event")
+    shown, event_types = receiver_url(url).shown, chosen_names(events or EVENT_TYPES, EVENT_TYPES, "event")
     webhook_id, secret = with_database(lambda database: add_webhook(database, owner, url, event_types))
     note(f"Added webhook {webhook_id} for {owner}, to {shown}")
     print(secret, flush=True)
@@ -68,8 +55,7 @@ def _webhook_view(webhook: ListedWebhook) -> Json:
 @app.command("list")
 def list_(owner: Owner = None, as_json: AsJson = False) -> None:
     """List the webhooks. Of a URL, only the host is shown."""
-    if owner is not None:
-        check_owner(owner)
+    check_owner(owner)
 
     async def show(database: Database) -> None:
         found = await list_webhooks(database, owner)
@@ -127,7 +113,7 @@ async def _show_deliveries(database: Database, which: DeliveryFilter, limit: int
     else:
         note("There are no such deliveries.")
     if len(rows) > limit:
-        note(f"There are more than these {limit:,}. Raise --limit to see them.")
+        note_more_than(limit)
 
 
 async def _retry(database: Database, which: DeliveryFilter, as_json: bool) -> None:
@@ -156,11 +142,10 @@ def deliveries(
     """List deliveries, newest first, or send them again."""
     if retry and limit:
         raise Invalid("option.invalid", "--retry takes all the deliveries that match. Leave out --limit.")
-    if owner is not None:
-        check_owner(owner)
+    check_owner(owner)
     by_default = ("pending", "failed") if retry and id is None else STATUSES
     conversation, id = (None if typed is None else typed_id(typed) for typed in (conversation, id))
-    which = DeliveryFilter(_chosen(status or by_default, STATUSES, "status"), webhook, owner, conversation, id)
+    which = DeliveryFilter(chosen_names(status or by_default, STATUSES, "status"), webhook, owner, conversation, id)
 
     async def act(database: Database) -> None:
         if webhook is not None and webhook not in {each.id for each in await list_webhooks(database)}:

@@ -18,7 +18,8 @@ from turnlog.store.queries.turn_list import TurnFilters
 from turnlog.workflow.definition import Definition
 from turnlog.workflow.loading.catalog import read_workflows
 from turnlog.workflow.mistakes import refuse
-from turnlog_cli.operating import Score, Since, checked_score, moment_given, run_command, typed_id, with_database
+from turnlog_cli.arguments import Score, Since, checked_score, moment_given, typed_id
+from turnlog_cli.operating import run_command, with_database
 from turnlog_cli.output import AsJson, counted, money, note, print_json, print_table, progress
 from turnlog_cli.rerun.live_model import LiveModel
 from turnlog_cli.terminal import command_line

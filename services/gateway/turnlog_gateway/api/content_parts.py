@@ -57,7 +57,8 @@ class ContentPart(BaseModel, use_attribute_docstrings=True):
             return _decoded(place, self.filename, self.url)
         if self.type in ("image", "document") and self.source:
             name = self.metadata.get("filename") if isinstance(self.metadata, dict) else None
-            return _decoded(place, name or self.type, self.source.get("type") != "file" and self.source.get("value"))
+            is_providers_id = self.source.get("type") == "file"
+            return _decoded(place, name or self.type, None if is_providers_id else self.source.get("value"))
         raise unsupported(place, f"content of type {self.type[:50]!r}, only text, images and files")
 
 

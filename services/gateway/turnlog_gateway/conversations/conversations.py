@@ -83,10 +83,7 @@ class Conversations:
         state = await self._load(conversation_id)
         viewer = self._workflows.viewer_of(state)
         placed = await plan_versions(self._database, state, wanted.rows_to_read, wanted.after(Version))
-        more = len(placed) > wanted.limit
-        return page_of(
-            placed[: wanted.limit], more, lambda each: each.place, lambda each: viewer.plan_version(each.plan)
-        )
+        return wanted.page(placed, lambda each: each.place, lambda each: viewer.plan_version(each.plan))
 
     async def events(self, conversation_id: str, after: int, limit: int) -> tuple[list[Json], bool]:
         """A page of them, and whether there are more."""
