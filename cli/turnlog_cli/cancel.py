@@ -7,7 +7,6 @@ import typer
 from turnlog.bus.live.notices import BusNotices
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain.conversations import Conversation
-from turnlog.domain.errors import no_conversation
 from turnlog.domain.turns import Turn
 from turnlog.engine.commands import Cancel
 from turnlog.store.database import Database
@@ -16,7 +15,7 @@ from turnlog.store.log import Log
 from turnlog.store.queries.turn_list import conversation_of_turn
 from turnlog.store.read import corrupt, load
 from turnlog_cli.arguments import typed_id
-from turnlog_cli.operating import open_queue, with_database
+from turnlog_cli.operating import no_conversation_or_turn, open_queue, with_database
 from turnlog_cli.output import AsJson, note, print_json
 from turnlog_cli.terminal import command_line
 
@@ -28,7 +27,7 @@ async def _find(database: Database, id_: str) -> tuple[Conversation, Turn | None
     conversation_id = await conversation_of_turn(database, id_) or id_
     if state := await load(database, conversation_id):
         return state, state.turn if state.turn and id_ in (state.id, state.turn.id) else None
-    raise corrupt(conversation_id) if await existing(database, [conversation_id]) else no_conversation(id_)
+    raise corrupt(conversation_id) if await existing(database, [conversation_id]) else no_conversation_or_turn(id_)
 
 
 async def _end(database: Database, conversation_id: str, turn: Turn) -> bool:
@@ -51,11 +50,11 @@ async def _cancel(database: Database, id_: str, as_json: bool) -> None:
     elif cancelled:
         print(f"Cancelled turn {turn_id} of conversation {state.id}.")
     else:
-        print("Nothing to cancel:", "no turn is unfinished." if id_ == state.id else "the turn has ended.")
+        print("Nothing to cancel:", "no turn is running or waiting." if id_ == state.id else "the turn has ended.")
 
 
 @app.command()
 def cancel(id: Annotated[str, typer.Argument(help="A conversation, or a turn.")], as_json: AsJson = False) -> None:
-    """End a conversation's unfinished turn. Needs no worker, orchestrator or NATS."""
+    """End a conversation's running or waiting turn. Needs no worker, orchestrator or NATS."""
     id_ = typed_id(id)
     with_database(lambda database: _cancel(database, id_, as_json))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import uvloop
 
-from turnlog.domain.errors import Invalid, Unavailable, no_conversation
+from turnlog.domain.errors import Invalid, NotFound, Unavailable, no_conversation
 from turnlog.store.database import Database
 from turnlog.store.existence import existing
 from turnlog.store.schema import open_database
@@ -62,6 +62,10 @@ async def open_queue(database: Database) -> AsyncIterator["Queue | Unavailable"]
         else:
             await check_one_installation(database, queue.bus)
         yield queue
+
+
+def no_conversation_or_turn(id_: str) -> NotFound:
+    return NotFound("conversation.not_found", f"There is no conversation {id_!r}, and no such turn has started.")
 
 
 async def known_ids(database: Database, typed: Iterable[str], logs_only: bool = True) -> list[str]:

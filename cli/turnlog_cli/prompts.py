@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from turnlog.domain.codec import Json, as_text
-from turnlog.domain.errors import NotFound, no_turn
+from turnlog.domain.codec import Json, as_text, clean
+from turnlog.domain.errors import NotFound, no_conversation, no_turn
 from turnlog.projections.model_calls import MadeCall, call_view, calls_in
 from turnlog.store.database import Database
+from turnlog.store.existence import existing
 from turnlog.store.queries.requests import requests_of
 from turnlog.store.queries.turn_list import conversation_of_turn, latest_turn
 from turnlog.store.read import turn_records
 from turnlog.views import RequestView
 from turnlog_cli.arguments import typed_id
-from turnlog_cli.operating import known_ids, with_database
+from turnlog_cli.operating import no_conversation_or_turn, with_database
 from turnlog_cli.output import AsJson, money, print_json
 from turnlog_cli.terminal import printable
 
@@ -50,11 +51,12 @@ async def _find_turn(database: Database, typed: str, turn: str | None) -> tuple[
     id_ = typed_id(typed)
     if turn is None and (conversation_id := await conversation_of_turn(database, id_)):
         return conversation_id, id_
-    [conversation_id] = await known_ids(database, [id_])
-    found = await latest_turn(database, conversation_id, (turn or "").strip().lower())
+    if not await existing(database, [id_]):
+        raise no_conversation(id_) if turn else no_conversation_or_turn(id_)
+    found = await latest_turn(database, id_, clean(turn or "").strip().lower())
     if not found:
-        raise no_turn(turn or "at all")
-    return conversation_id, found
+        raise no_turn(turn) if turn else NotFound("turn.not_found", "No turn of the conversation has started.")
+    return id_, found
 
 
 async def _print(database: Database, typed: str, turn: str | None, step: str | None, as_json: bool) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.api import ok
 from tests.support.stack import TURNLOG
 from tests.support.waiting import eventually
 from tests.system.operators.shop import AWKWARD, run, seeded
@@ -70,6 +71,18 @@ def test_turns_shows_what_each_awaits_and_cancel_keeps_the_text_so_far(stack, ap
     assert running.say(route="close")["status"] == "waiting"
     assert not run(stack, "cancel", turn_id, "--json")["cancelled"]
     assert run(stack, "cancel", approval["turnId"], "--json")["cancelled"]
+
+
+def test_a_turns_id_names_the_one_that_runs_and_not_a_forks_cancelled_copy(stack, api):
+    chat = api.conversation("shop")
+    first = chat.say(route="close")
+    turn_id = chat.start(route="close", onBusy="queue")
+    assert "no such turn has started" in run(stack, "cancel", turn_id, code=1)
+    ok(api.post(f"{chat.path}/fork", json={"afterTurn": chat.cancel(chat.start(onBusy="queue"))["turnId"]}), 201)
+    chat.cancel(first["turnId"])
+    assert chat.settled(turn_id)["status"] == "waiting"
+
+    assert run(stack, "cancel", turn_id, "--json") == {"conversationId": chat.id, "turnId": turn_id, "cancelled": True}
 
 
 def test_status_names_what_is_missing_and_cancel_needs_none_of_it(stack, api):

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 import asyncpg
-from sqlalchemy import ColumnElement, Text, bindparam, cast, exists, func, or_, select
+from sqlalchemy import ColumnElement, Text, cast, exists, func, or_, select
 
 from turnlog.store.database import Database, among
 from turnlog.store.tables import conversations, feedback, turns
@@ -66,8 +66,10 @@ async def count_unfinished(database: Database) -> dict[str, int]:
 
 
 async def conversation_of_turn(database: Database, turn_id: str) -> str | None:
-    """Forks share the ids of turns that had ended, and this gives any one of them."""
-    rows = await database.fetch(select(_t.conversation_id).where(_t.id == bindparam("id")).limit(1), id=turn_id)
+    """Forks share turns' ids, and cut short their copies of unfinished ones. This gives one in which it ran furthest."""
+    query = select(_t.conversation_id).where(_t.id == turn_id)
+    length = _t.last_version - _t.first_version
+    rows = await database.fetch(query.order_by(length.desc().nulls_first()).limit(1))
     return rows[0][0] if rows else None
 
 
