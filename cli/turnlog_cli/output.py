@@ -15,6 +15,8 @@ from turnlog_cli.terminal import printable
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 # JSON allows these unescaped, but they drive terminals or end lines for some readers.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
+# These would end a row, or turn the rest of it around.
+_BREAKS_A_ROW = re.compile("[\u2028-\u202e\u2066-\u2069]")
 
 
 def print_json(value: object) -> None:
@@ -26,7 +28,11 @@ def print_json(value: object) -> None:
 
 
 def one_line(text: object) -> str:
-    return printable(str(text)).replace("\n", "\\n").replace("\t", " ")
+    return _BREAKS_A_ROW.sub("\ufffd", printable(str(text))).replace("\n", "\\n").replace("\t", " ")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def note(text: str) -> None:

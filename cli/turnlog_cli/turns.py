@@ -12,14 +12,16 @@ from turnlog.domain.errors import Unavailable
 from turnlog.domain.turns import Turn, TurnStatus
 from turnlog.engine.pending import pending
 from turnlog.store.database import Database
+from turnlog.store.queries.later_facts import ratings_of
 from turnlog.store.queries.turn_list import TurnFilters, find_turns
 from turnlog.store.read import load
 from turnlog_cli.arguments import Score, Since, checked_score, chosen_names, moment_given
 from turnlog_cli.operating import with_database
-from turnlog_cli.output import AsJson, note, note_more_than, print_json, print_table
+from turnlog_cli.output import AsJson, note, note_more_than, print_json, print_table, shortened
 from turnlog_cli.terminal import command_line
 
 STATUSES: tuple[str, ...] = tuple(status for status in get_args(TurnStatus) if status != "queued")
+_COMMENT_CHARS = 200
 app = command_line()
 
 
@@ -64,6 +66,12 @@ async def _view(database: Database, row: asyncpg.Record) -> Json:
     }
 
 
+async def _with_feedback(database: Database, turn: Json, score: int) -> Json:
+    ratings = await ratings_of(database, turn["conversationId"], [turn["turnId"]])
+    given = [{"score": each.score, "comment": each.comment, "user": each.user} for each in ratings]
+    return turn | {"feedback": [each for each in given if each["score"] == score]}
+
+
 def _age(seconds: float) -> str:
     for size, unit in ((86400, "d"), (3600, "h"), (60, "m")):
         if seconds >= 2 * size:
@@ -87,9 +95,18 @@ def _told(awaited: Json) -> str:
             return "an orchestrator"
 
 
+def _last_cell(turn: Json) -> str:
+    """A turn with feedback has ended, so its comments take the place of what it awaits."""
+    if "feedback" in turn:
+        return " | ".join(shortened(each["comment"], _COMMENT_CHARS) for each in turn["feedback"] if each["comment"])
+    return ", ".join(map(_told, turn["awaits"]))
+
+
 def _row(turn: Json) -> list[str]:
-    what = [turn["conversationId"], turn["turnId"][:8], f"{turn['workflow']}@{turn['workflowVersion']}"]
-    return [*what, turn["status"], _age(turn["ageSeconds"]), ", ".join(map(_told, turn["awaits"]))]
+    # One that was cancelled in the queue has no version.
+    workflow = f"{turn['workflow']}@{turn['workflowVersion']}".removesuffix("@")
+    what = [turn["conversationId"], turn["turnId"][:8], workflow]
+    return [*what, turn["status"], _age(turn["ageSeconds"]), _last_cell(turn)]
 
 
 @app.command()
@@ -109,10 +126,13 @@ def turns(
     async def show(database: Database) -> None:
         rows = await find_turns(database, filters, limit + 1)
         views = [await _view(database, row) for row in rows[:limit]]
+        if score:
+            views = [await _with_feedback(database, view, score) for view in views]
         if as_json:
             print_json(views)
         elif views:
-            print_table([["CONVERSATION", "TURN", "WORKFLOW", "STATUS", "AGE", "AWAITS"], *map(_row, views)])
+            head = ["CONVERSATION", "TURN", "WORKFLOW", "STATUS", "AGE", "COMMENT" if score else "AWAITS"]
+            print_table([head, *map(_row, views)])
         else:
             note("There are no such turns.")
         if len(rows) > limit:

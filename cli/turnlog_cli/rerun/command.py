@@ -1,6 +1,5 @@
 """turnlog rerun"""
 
-import re
 from collections import Counter
 from contextlib import aclosing
 from pathlib import Path
@@ -20,12 +19,11 @@ from turnlog.workflow.loading.catalog import read_workflows
 from turnlog.workflow.mistakes import refuse
 from turnlog_cli.arguments import Score, Since, checked_score, moment_given, typed_id
 from turnlog_cli.operating import run_command, with_database
-from turnlog_cli.output import AsJson, counted, money, note, print_json, print_table, progress
+from turnlog_cli.output import AsJson, counted, money, note, print_json, print_table, progress, shortened
 from turnlog_cli.rerun.live_model import LiveModel
 from turnlog_cli.terminal import command_line
 
 _CELL_CHARS = 40
-_SETS_DIRECTION = re.compile("[\u202a-\u202e\u2066-\u2069]")
 app = command_line()
 
 
@@ -85,11 +83,6 @@ def _headline(results: list[TurnResult]) -> str:
     return f"{counted(len(results), 'turn')}: {verdicts}. {paid}"
 
 
-def _short(text: str) -> str:
-    text = _SETS_DIRECTION.sub("\ufffd", text)  # It would turn the rest of its row around.
-    return text if len(text) <= _CELL_CHARS else text[: _CELL_CHARS - 3] + "..."
-
-
 def _row(result: TurnResult) -> list[str]:
     before, after = result.before, result.after
     told = {
@@ -100,7 +93,7 @@ def _row(result: TurnResult) -> list[str]:
     }
     what = "; ".join([*(told.get(name, name) for name in result.changes), *filter(None, [result.cause])])
     cost = f"{money(before.cost)} > {money(after.cost)}" if result.verdict == "changed" else money(before.cost)
-    return [result.turn_id, _short(result.message), result.verdict, cost, what]
+    return [result.turn_id, shortened(result.message, _CELL_CHARS), result.verdict, cost, what]
 
 
 @app.command()

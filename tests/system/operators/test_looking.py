@@ -73,6 +73,20 @@ def test_turns_shows_what_each_awaits_and_cancel_keeps_the_text_so_far(stack, ap
     assert run(stack, "cancel", approval["turnId"], "--json")["cancelled"]
 
 
+def test_turns_with_a_score_show_its_comment_on_one_plain_line(stack, api):
+    chat = stack.client(user="ada").conversation("shop")
+    path, comment = f"{chat.path}/turns/{chat.say()['turnId']}/feedback", f"No help \u202e{AWKWARD}"
+    ok(chat.api.post(path, json={"score": -1, "comment": comment}))
+    ok(api.post(path, json={"score": 1, "comment": "Fine by me."}))
+
+    head, row = run(stack, "turns", "--score", "-1").splitlines()
+
+    assert head.endswith("COMMENT") and "No help" in row and "Fine" not in row
+    assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", row)
+    [listed] = run(stack, "turns", "--score", "-1", "--json")
+    assert listed["feedback"] == [{"score": -1, "comment": comment, "user": "ada"}]
+
+
 def test_a_turns_id_names_the_one_that_runs_and_not_a_forks_cancelled_copy(stack, api):
     chat = api.conversation("shop")
     first = chat.say(route="close")

@@ -15,6 +15,7 @@ from turnlog.store.queries.turn_list import TurnFilters
 from turnlog.testing import call, fail, hang
 from turnlog.testing.scripted_model import ScriptedModel
 from turnlog.workflow.loading.catalog import read_workflows
+from turnlog_cli.output import one_line
 from turnlog_cli.rerun.command import _row
 from turnlog_cli.rerun.report import report_page
 
@@ -160,7 +161,7 @@ def test_a_changed_route_is_reported_and_users_text_stays_text(rerun):
     parser.feed(page := report_page("1 turn", [result]))
 
     assert result.changes == ("route", "tool calls", "asked", "answer")
-    assert "\u202e" not in "".join(_row(result))
+    assert "\u202e" not in one_line("".join(_row(result)))
     assert "b" not in tags and "&lt;b&gt;first" in page and "<ins>Hello.</ins>" in page
 
 

@@ -38,11 +38,16 @@ async def _with_settlements(database: Database, conversation_id: str, turn: Turn
     return turn
 
 
-async def _with_feedback(database: Database, conversation_id: str, turns: Sequence[Turn]) -> list[Turn]:
+async def ratings_of(database: Database, conversation_id: str, turn_ids: Sequence[str]) -> list[TurnRated]:
+    """The latest of the owner and of the end user, for each of these turns."""
     f = feedback.c
-    query = select(f.version).where(f.conversation_id == conversation_id, among(f.turn_id, [turn.id for turn in turns]))
+    query = select(f.version).where(f.conversation_id == conversation_id, among(f.turn_id, turn_ids))
     events = await read_events(database, conversation_id, sorted(row[0] for row in await database.fetch(query)))
-    ratings = [event for event in events.values() if isinstance(event, TurnRated)]
+    return [event for event in events.values() if isinstance(event, TurnRated)]
+
+
+async def _with_feedback(database: Database, conversation_id: str, turns: Sequence[Turn]) -> list[Turn]:
+    ratings = await ratings_of(database, conversation_id, [turn.id for turn in turns])
     return [replace(turn, feedback=tuple(each for each in ratings if each.turn_id == turn.id)) for turn in turns]
 
 
