@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 import uvloop
 
 from turnlog.domain.errors import Invalid, NotFound, Unavailable, no_conversation
@@ -34,7 +35,11 @@ def run_command(work: Coroutine[Any, Any, T]) -> T:
 def with_database(action: Callable[[Database], Awaitable[T]]) -> T:
     async def run() -> T:
         async with open_database() as database:
-            return await action(database)
+            try:
+                return await action(database)
+            except msgspec.DecodeError as error:
+                remedy = "`turnlog replay --check` names the bad logs."
+                raise Invalid("log.damaged", f"What is stored cannot be read: {error}. {remedy}") from None
 
     use_running_stack()
     return run_command(run())

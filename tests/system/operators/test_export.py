@@ -90,9 +90,11 @@ def test_every_whole_conversation_before_a_cut_is_imported(stack):
     assert stored_ids(stack) == set(ids[:-1])
 
 
-def test_a_bad_log_is_exported_but_not_imported_and_the_rest_are(stack):
+@pytest.mark.parametrize("damage", ["data = '7'", "deflated = 'x'"])
+def test_a_bad_log_is_exported_but_not_imported_and_the_rest_are(stack, damage):
     bad, sound = sorted(seeded(stack, 2, 1))
-    stack.sql(f"UPDATE events SET data = '7' WHERE conversation_id = '{bad}' AND version = 3")
+    stack.sql(f"UPDATE events SET {damage} WHERE conversation_id = '{bad}' AND version = 3")
+    assert "replay --check" in run(stack, "log", "prompt", bad, code=1)
     exported = run(stack, "log", "export")
     empty(stack)
 

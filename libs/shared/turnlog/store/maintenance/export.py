@@ -24,7 +24,11 @@ _MAY_HOLD_FILES = {"attachments", "earlier", "history", "turn"}
 
 
 def _line(row: asyncpg.Record) -> Json:
-    return stored_line(row["version"], row["turn_id"], row["at"], msgspec.json.decode(stored_json(row["data"])))
+    try:
+        stored = msgspec.json.decode(stored_json(row["data"]))
+    except msgspec.DecodeError:  # One row that does not inflate must not stop the export of all the others.
+        stored = row["data"].hex()
+    return stored_line(row["version"], row["turn_id"], row["at"], stored)
 
 
 async def read_lines(database: Database, conversation_id: str, after: int, limit: int) -> list[Json]:
