@@ -2,8 +2,8 @@
 
 from turnlog.domain.errors import NotFound
 from turnlog.store.database import Database
-from turnlog.store.keys import create_key, list_keys, revoke_key
-from turnlog_cli.arguments import check_owner
+from turnlog.store.keys import create_key, id_in, list_keys, revoke_key
+from turnlog_cli.arguments import check_owner, quoted
 from turnlog_cli.operating import with_database
 from turnlog_cli.output import AsJson, note, one_line, print_json
 from turnlog_cli.terminal import command_line
@@ -37,7 +37,8 @@ def list_(as_json: AsJson = False) -> None:
 
 @app.command()
 def revoke(id: str) -> None:
-    """Revoke a key. Gateways refuse it within seconds."""
-    if not (id.isprintable() and with_database(lambda database: revoke_key(database, id))):
-        raise NotFound("key.not_found", f"There is no key {id!r}. `turnlog keys list` shows the ids.")
-    print(f"Revoked key {id}.", flush=True)
+    """Revoke a key, given its id or the key itself. Gateways refuse it within seconds."""
+    key_id = id_in(id)
+    if not (key_id.isprintable() and with_database(lambda database: revoke_key(database, key_id))):
+        raise NotFound("key.not_found", f"There is no key {quoted(key_id)}. `turnlog keys list` shows the ids.")
+    print(f"Revoked key {key_id}.", flush=True)

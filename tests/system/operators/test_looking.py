@@ -125,6 +125,12 @@ def test_status_names_what_is_missing_and_cancel_needs_none_of_it(stack, api):
     assert chat.say()["success"]
 
 
+def test_a_key_that_is_given_in_the_place_of_its_id_is_revoked_and_not_shown(stack):
+    key = stack.new_key("leaky")
+    assert run(stack, "keys", "revoke", key) == f"Revoked key {key.split('_')[1]}.\n"
+    assert stack.client(key=key).get("/api/workflows").status_code == 401
+
+
 def test_keys_are_listed_as_json(stack):
     key = run(stack, "keys", "create", "listed").strip()
     run(stack, "keys", "revoke", key.split("_")[1])

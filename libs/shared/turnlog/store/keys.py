@@ -30,6 +30,10 @@ async def create_key(database: Database, owner: str) -> tuple[str, str]:
     return key_id, key
 
 
+def id_in(key_or_id: str) -> str:
+    return key_or_id.strip().removeprefix(KEY_PREFIX).partition("_")[0]
+
+
 async def find_key(database: Database, key: str) -> tuple[str, str] | None:
     """The owner and id of a key that is in force."""
     rows = await database.fetch(_FIND, hash=_hash(key))
