@@ -66,7 +66,7 @@ async def count_unfinished(database: Database) -> dict[str, int]:
 
 
 async def conversation_of_turn(database: Database, turn_id: str) -> str | None:
-    """Forks share turns' ids, and cut short their copies of unfinished ones. This gives one in which it ran furthest."""
+    """Forks share turns' ids, and cancel their copies of unfinished ones. This gives one in which it ran furthest."""
     query = select(_t.conversation_id).where(_t.id == turn_id)
     length = _t.last_version - _t.first_version
     rows = await database.fetch(query.order_by(length.desc().nulls_first()).limit(1))
