@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.stack import Stack
-from tests.system.operators.shop import EVERYTHING, WORKFLOWS
+from tests.system.operators.shop import WORKFLOWS
+from turnlog.store.tables import ID_COLUMNS
 
 
 @pytest.fixture(scope="package")
@@ -14,4 +15,4 @@ def stack(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def empty_log(stack, model):
-    stack.sql(f"TRUNCATE {', '.join(EVERYTHING)}")
+    stack.sql(f"TRUNCATE {', '.join(column.table.name for column in ID_COLUMNS)}")
