@@ -55,7 +55,10 @@ def test_an_end_user_finds_no_marker_and_the_owner_finds_all(api, model, with_jw
     edits = {"arguments": {"to": "MARK-edited-argument"}, "feedback": "MARK-feedback", "note": "MARK-note"}
     ok(staff.decide(approval, **edits))
     eventually(lambda: customer.history()[-1]["source"] == "approval")
-    seen += [customer.read(), customer.cancel(delayed), customer.post(replaces=first["turnId"]).text]
+    assert ok(customer.api.post(f"{customer.path}/turns/{delayed}/cancel"), 403)["code"] == "user.not_allowed"
+    seen.append(customer.read())
+    staff.cancel(delayed)
+    seen += [customer.turn(delayed), customer.post(replaces=first["turnId"]).text]
     fork = Conversation(customer.api, ok(customer.api.post(f"{customer.path}/fork"), 201)["id"])
     seen += [fork.read(), ok(customer.api.get(f"{fork.path}/turns"))]
     for turn in ok(api.get(f"{staff.path}/turns")):

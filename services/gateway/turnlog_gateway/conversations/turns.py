@@ -82,9 +82,8 @@ class Turns:
 
     async def cancel(self, conversation_id: str, turn_id: str) -> TurnView:
         state, viewer = await self._load(conversation_id)
-        change = await self._backend.log.execute(
-            conversation_id, Cancel(turn_id, by_user=self._scope.user is not None), state
-        )
+        command = Cancel(turn_id, by_user=self._scope.user is not None, user_view=self._scope.user_view)
+        change = await self._backend.log.execute(conversation_id, command, state)
         return _view(viewer, change.ended or await self._turn(change.state, turn_id))
 
     async def decide(self, conversation_id: str, turn_id: str, decision: Decision) -> TurnView:
