@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.api import ok
 from tests.support.stack import TURNLOG
 from tests.support.waiting import eventually
 from tests.system.operators.shop import AWKWARD, run, seeded
@@ -72,6 +73,32 @@ def test_turns_shows_what_each_awaits_and_cancel_keeps_the_text_so_far(stack, ap
     assert run(stack, "cancel", approval["turnId"], "--json")["cancelled"]
 
 
+def test_turns_with_a_score_show_its_comment_on_one_plain_line(stack, api):
+    chat = stack.client(user="ada").conversation("shop")
+    path, comment = f"{chat.path}/turns/{chat.say()['turnId']}/feedback", f"No help \u202e{AWKWARD}"
+    ok(chat.api.post(path, json={"score": -1, "comment": comment}))
+    ok(api.post(path, json={"score": 1, "comment": "Fine by me."}))
+
+    head, row = run(stack, "turns", "--score", "-1").splitlines()
+
+    assert head.endswith("COMMENT") and "No help" in row and "Fine" not in row
+    assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", row)
+    [listed] = run(stack, "turns", "--score", "-1", "--json")
+    assert listed["feedback"] == [{"score": -1, "comment": comment, "user": "ada"}]
+
+
+def test_a_turns_id_names_the_one_that_runs_and_not_a_forks_cancelled_copy(stack, api):
+    chat = api.conversation("shop")
+    first = chat.say(route="close")
+    turn_id = chat.start(route="close", onBusy="queue")
+    assert "no such turn has started" in run(stack, "cancel", turn_id, code=1)
+    ok(api.post(f"{chat.path}/fork", json={"afterTurn": chat.cancel(chat.start(onBusy="queue"))["turnId"]}), 201)
+    chat.cancel(first["turnId"])
+    assert chat.settled(turn_id)["status"] == "waiting"
+
+    assert run(stack, "cancel", turn_id, "--json") == {"conversationId": chat.id, "turnId": turn_id, "cancelled": True}
+
+
 def test_status_names_what_is_missing_and_cancel_needs_none_of_it(stack, api):
     chat = api.conversation("shop")
     assert run(stack, "status", "--json")["problems"] == []
@@ -96,6 +123,12 @@ def test_status_names_what_is_missing_and_cancel_needs_none_of_it(stack, api):
         for service in [service.launch() for service in (stack.worker, stack.orchestrator) if not service.alive]:
             service.ready()
     assert chat.say()["success"]
+
+
+def test_a_key_that_is_given_in_the_place_of_its_id_is_revoked_and_not_shown(stack):
+    key = stack.new_key("leaky")
+    assert run(stack, "keys", "revoke", key) == f"Revoked key {key.split('_')[1]}.\n"
+    assert stack.client(key=key).get("/api/workflows").status_code == 401
 
 
 def test_keys_are_listed_as_json(stack):
