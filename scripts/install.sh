@@ -75,3 +75,11 @@ want_servers() {
     "$venv/bin/python" -c "$finder; postgres_folder(None)" 2>/dev/null || want postgresql postgresql@17
     "$venv/bin/python" -c "$finder; nats_program()" 2>/dev/null || want nats-server nats-server
 }
+
+# Docker Compose reads a file with no engine, and Debian 12's is too old. Without it, the tests that need it are skipped.
+install_compose() {
+    if docker compose version >/dev/null 2>&1 || [ -x "$venv/bin/docker-compose" ] || ! has micromamba; then return; fi
+    echo "Installing Docker Compose in $venv." >&2
+    micromamba create --yes --quiet --prefix "$venv/compose" --channel conda-forge docker-compose
+    ln -sf "$venv/compose/bin/docker-compose" "$venv/bin/docker-compose"
+}

@@ -8,7 +8,7 @@ from types import ModuleType
 COMMANDS = {
     "dev": ("dev.command", "Run everything on this machine."),
     "chat": ("chat", "Talk to a workflow in the terminal."),
-    "init": ("init", "Start a workflow folder."),
+    "init": ("init.command", "Start a project: a workflow, its test and its deployment."),
     "check": ("check", "Validate a workflow file or folder."),
     "migrate": ("migrate", "Bring the database schema and the NATS streams up to date."),
     "gateway": ("gateway", "Run a gateway."),

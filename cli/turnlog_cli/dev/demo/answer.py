@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from turnlog_cli.dev.demo import blog, panel, travel
+from turnlog_cli.dev.demo.own_tools import about_tools, dictated_call
 from turnlog_cli.dev.demo.prompt import Answer, Prompt
 from turnlog_cli.dev.demo.routing import route
 from turnlog_cli.dev.demo.sample import sample
@@ -35,7 +36,8 @@ def _schema(prompt: Prompt) -> Any:
 
 
 def _as_any_agent(prompt: Prompt) -> Answer:
-    # Any tool but the one that ends the step could do something real.
+    if call := dictated_call(prompt):
+        return call
     finish = _FINISH.search(prompt.system)
     if finish and finish[1] in prompt.offered:
         return {finish[1]: sample(prompt.offered[finish[1]])}
@@ -46,6 +48,6 @@ def _as_any_agent(prompt: Prompt) -> Answer:
         f"You wrote: “{quoted(prompt.message, 200)}”",
         f"A real model would answer that here, following this agent's instructions: “{quoted(prompt.system)}”",
         f"It would build on the output of {', '.join(dict.fromkeys(read))}." if read else "",
-        f"It could call {', '.join(prompt.offered)}; the demo does not call your tools." if prompt.offered else "",
+        about_tools(prompt),
         NOTE,
     )

@@ -1,0 +1,1 @@
+"""`turnlog init`, and the files that it writes."""
