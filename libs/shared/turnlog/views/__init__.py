@@ -14,6 +14,8 @@ from turnlog.views.conversations import ConversationSummary as ConversationSumma
 from turnlog.views.conversations import ConversationView as ConversationView
 from turnlog.views.conversations import EventView as EventView
 from turnlog.views.conversations import HistoryMessage as HistoryMessage
+from turnlog.views.conversations import PlanVersion as PlanVersion
+from turnlog.views.conversations import PlanView as PlanView
 from turnlog.views.conversations import ThreadMessage as ThreadMessage
 from turnlog.views.conversations import ThreadView as ThreadView
 from turnlog.views.conversations import ThreadWithMessages as ThreadWithMessages
