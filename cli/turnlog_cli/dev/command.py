@@ -46,7 +46,7 @@ def dev(
         raise Invalid("dev.options", "--ephemeral keeps no data, so it cannot be used with --data.")
     workflows = workflows or WorkflowSettings.read().workflows
     if workflows and not os.path.isdir(workflows := Path(os.path.abspath(workflows.expanduser()))):
-        raise Invalid("dev.workflows", f"{workflows} is not a folder. `turnlog init DIR` starts a workflows folder.")
+        raise Invalid("dev.workflows", f"{workflows} is not a folder. `turnlog init DIR` starts a project.")
     model = _configured_model()
     supervisor = Supervisor()
     with suppress(Stopped), ExitStack() as running:

@@ -10,6 +10,7 @@ from typing import Literal
 from turnlog.domain.codec import Json
 from turnlog.settings import Environment, WorkflowSettings
 from turnlog_cli.dev.running import default_data
+from turnlog_cli.dev.sources import is_workflow
 from turnlog_cli.terminal import printable
 
 _DEMO = """a demo with canned answers. For a real model, set OPENAI_API_KEY, ANTHROPIC_API_KEY or another
@@ -47,6 +48,9 @@ def banner(port: int, model: str | None, workflows: Path | None, data: Path, eph
     served = f"those in {workflows}, reloaded on change"
     if WorkflowSettings.read().bundled:
         served = f"the bundled ones and {served}" if workflows else "the bundled ones; add yours with --workflows DIR"
+    chat = "turnlog chat" if port == 8000 else f"turnlog chat --url {url}"
+    if workflows:
+        chat += f" --workflow {workflows.name if is_workflow(workflows) else 'NAME'}"
     elsewhere = "" if data == default_data().resolve() else f"TURNLOG_DATA={quote(str(data))} "
     return f"""
 turnlog is ready at {url}
@@ -55,7 +59,7 @@ turnlog is ready at {url}
   Model      {model or _DEMO}
   Workflows  {served}
   Data       {data}{" (deleted on exit)" if ephemeral else ""}
-  Chat       turnlog chat{"" if port == 8000 else f" --url {url}"}
+  Chat       {chat}
   Operate    {elsewhere}turnlog status (also turns, log, replay, keys)
 
 Ctrl-C stops everything.

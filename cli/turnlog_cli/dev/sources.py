@@ -18,7 +18,7 @@ class Sources:
     def read(self) -> Files:
         """Only YAML and Python count, so a tool that writes beside itself causes no reload."""
         paths = list(self.folder.glob("*"))
-        for workflow in filter(_is_workflow, [self.folder, *paths]):
+        for workflow in filter(is_workflow, [self.folder, *paths]):
             for parent, folders, names in os.walk(workflow):
                 folders[:] = [name for name in folders if _is_own_folder(Path(parent, name))]
                 paths += [Path(parent, name) for name in names]
@@ -49,13 +49,13 @@ class Sources:
         for place in {parent for path in self.valid for parent in path.parents}:
             for entry in (self.folder / place).glob("*"):
                 # Tools still find their data files. A workflow that was added since stays out.
-                is_new_source = entry.suffix.lower() in _SOURCE or _is_workflow(entry)
+                is_new_source = entry.suffix.lower() in _SOURCE or is_workflow(entry)
                 if not is_new_source and not (copy / place / entry.name).exists():
                     (copy / place / entry.name).symlink_to(entry)
         return copy
 
 
-def _is_workflow(folder: Path) -> bool:
+def is_workflow(folder: Path) -> bool:
     try:
         return any(name.lower() in ("workflow.yaml", "workflow.yml") for name in os.listdir(folder))
     except OSError:

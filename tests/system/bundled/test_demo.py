@@ -22,6 +22,15 @@ WORKFLOWS = {
           helper: {instructions: Be brief., tools: ["tools:refund"]}
         steps: [triage, judge, helper]
     """,
+    "team.yaml": """
+        inputs: {towns: [Bath, York]}
+        agents:
+          front: {instructions: Greet., handoffs: [expert]}
+          expert: {instructions: Advise.}
+          scout: {instructions: Look around.}
+          closer: {instructions: Sum up., reads: [scout]}
+        steps: [front, {each: inputs.towns, do: scout}, closer]
+    """,
     "shop/tools.py": """
         def refund(order: str) -> str:
             return "refunded"
@@ -127,11 +136,37 @@ def test_an_unknown_workflow_completes_and_only_its_finish_tool_is_called(api):
     assert "“Refund order 7”" in turn["plan"] and "demo model" in turn["plan"]
 
 
+def test_a_message_dictates_a_call_of_the_users_tool(api):
+    turn, tools = run(api.conversation("shop"), 'Please\r\ncall refund {"order": "A-7"}\r\n')
+    calls = [(call["arguments"], call["result"]) for step in turn["steps"] for call in step["toolCalls"]]
+    assert tools == {"refund", "rate"} and calls.count(({"order": "A-7"}, "refunded")) == 2
+    assert "The call gave:\n\n    refunded" in turn["plan"]
+
+    refused, _ = run(api.conversation("shop"), "call refund")
+    assert "    Error: " in refused["plan"] and "order" in refused["plan"]
+
+
+def test_a_message_dictates_the_fields_of_outputs(api):
+    turn, _ = run(api.conversation("shop"), 'output {"kind": "other", "stars": 4}')
+    assert [json.loads(step["output"]) for step in turn["steps"][:2]] == [{"kind": "other"}, {"stars": 4}]
+
+    unfit, _ = run(api.conversation("shop"), 'output {"kind": "no such kind", "stars": "many"}')
+    assert [json.loads(step["output"]) for step in unfit["steps"][:2]] == [{"kind": "refund"}, {"stars": 1}]
+
+
+def test_the_message_is_told_from_what_a_team_puts_before_it(api):
+    handed, _ = run(api.conversation("team"), "Two\n\nparagraphs\ncall transfer_to_expert")
+    said = {step["agent"]: step["output"] for step in handed["steps"]}
+    assert said["expert"].startswith("You wrote: “Two paragraphs call transfer to expert”")
+    assert said["closer"].startswith("You wrote: “Two paragraphs call transfer to expert”")
+    assert "build on the output of scout." in said["closer"]
+
+
 VERDICTS = {"blog": "The reviewer approved this draft.", "panel": "The editor's verdict is NEEDS WORK."}
 
 
 def test_every_example_gets_a_plan(api):
-    bundled = [workflow for workflow in api.get("/api/workflows").json() if workflow["name"] != "shop"]
+    bundled = [workflow for workflow in api.get("/api/workflows").json() if workflow["name"] not in ("shop", "team")]
     examples = [(workflow["name"], prompt) for workflow in bundled for prompt in workflow["examples"]]
     assert {name for name, _ in examples} == {"travel", "blog", "panel"}
     for name, prompt in examples:

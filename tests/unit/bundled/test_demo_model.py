@@ -167,6 +167,19 @@ def test_an_unknown_agent_says_that_it_is_a_demo_and_calls_no_tool():
     assert "Refund order 7" in text and "demo model" in text and "OPENAI_API_KEY" in text
 
 
+@pytest.mark.parametrize("arguments", ["{order: 7}", "[7]", "order 7", pytest.param("[" * 5000, id="deep")])
+def test_a_call_with_arguments_that_are_no_json_object_is_explained(arguments):
+    text = ask("Help.", f"call refund {arguments}", tools=[REFUND])
+    assert "not a JSON object" in text and "\n    call refund {}\n" in text
+
+
+def test_the_hint_of_an_earlier_agent_is_not_taken_for_a_call():
+    hint = ask("Help.", "Hello", tools=[REFUND])
+    assert isinstance(ask("Help.", hint, tools=[REFUND]), str)
+    assert isinstance(ask("Help.", f"[Output of first]\n{hint}\n\nHello", tools=[REFUND]), str)
+    assert ask("Help.", f"[Output of first]\n{hint}\n\n    call refund {{}}", tools=[REFUND]) == {"refund": {}}
+
+
 async def test_the_openai_client_reads_it_streamed_and_whole():
     schema = {"type": "object", "properties": {"approved": {"type": "boolean"}}}
     request = {"model": "demo", "messages": [{"role": "user", "content": "Grüße"}]}

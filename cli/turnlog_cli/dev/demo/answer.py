@@ -6,14 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from turnlog_cli.dev.demo import blog, panel, travel
-from turnlog_cli.dev.demo.own_tools import about_tools, dictated_call
+from turnlog_cli.dev.demo.dictation import dictated_call, dictated_output, how_to_call, tool_result
 from turnlog_cli.dev.demo.prompt import Answer, Prompt
 from turnlog_cli.dev.demo.routing import route
-from turnlog_cli.dev.demo.sample import sample
-from turnlog_cli.dev.demo.text import NOTE, paragraphs, quoted
+from turnlog_cli.dev.demo.text import NOTE, SIGNATURE, paragraphs, quoted
 
 _PART = re.compile(r"You are the (\w+)(?: reviewer)? of a (travel team|blog team|review panel)[.,]")
 _TEAMS = {"travel team": travel.AGENTS, "blog team": blog.AGENTS, "review panel": panel.AGENTS}
+_OUTPUT_LABEL = re.compile(r"(?:Earlier output|Output) of ([\w-]+)")
 _FINISH = re.compile(r"\n\nEnd by calling the tool (\w+)\.\Z")
 
 
@@ -40,14 +40,16 @@ def _as_any_agent(prompt: Prompt) -> Answer:
         return call
     finish = _FINISH.search(prompt.system)
     if finish and finish[1] in prompt.offered:
-        return {finish[1]: sample(prompt.offered[finish[1]])}
+        return {finish[1]: dictated_output(prompt, prompt.offered[finish[1]])}
     if (schema := _schema(prompt)) is not None:
-        return json.dumps(sample(schema))
-    read = [label.rpartition(" ")[2] for label in prompt.sections if " of " in label]
+        return json.dumps(dictated_output(prompt, schema))
+    if prompt.messages[-1].role == "tool":
+        return paragraphs(tool_result(prompt), SIGNATURE)
+    read = [found[1] for label in prompt.sections if (found := _OUTPUT_LABEL.match(label))]
     return paragraphs(
         f"You wrote: “{quoted(prompt.message, 200)}”",
         f"A real model would answer that here, following this agent's instructions: “{quoted(prompt.system)}”",
         f"It would build on the output of {', '.join(dict.fromkeys(read))}." if read else "",
-        about_tools(prompt),
+        how_to_call(prompt),
         NOTE,
     )

@@ -14,7 +14,15 @@ Calls = dict[str, dict[str, Any]]
 """Tools to call, each with its arguments."""
 Answer = str | Calls
 
-_LABEL = re.compile(r"^\[((?:Earlier output|Output) of [\w-]+|The current plan|Traveller's message)\]\n", re.M)
+_LABELS = (
+    r"(?:Earlier output|Output|No output) of [\w-]+.*",
+    r"What [\w-]+ did before it handed over",
+    r"Feedback that came with an approval.*",
+    r"The answer",
+    r"The current plan",
+    r"Traveller's message",
+)
+_LABEL = re.compile(rf"^\[({'|'.join(_LABELS)})\]\n", re.M)
 
 
 class Message(Struct):
@@ -84,9 +92,9 @@ class Prompt(Struct, dict=True):
         *earlier, last = _LABEL.split(self._latest[-1] if self._latest else "")
         if not earlier or earlier[-1] == "Traveller's message":
             return last.strip()
-        # It was merged with a hand-over, which the demo ended with a label or wrote as one line of JSON.
-        end = next((end for end in (NOTE, SIGNATURE) if end in last), "\n")
-        return last.partition(end)[2].strip()
+        # It was merged with what came before it: a text that the demo signed, or else one paragraph.
+        end = next((end for end in (NOTE, SIGNATURE) if end in last), "\n\n")
+        return (last.partition(end)[2] or last).strip()
 
     @cached_property
     def results(self) -> dict[str, Any]:
