@@ -30,10 +30,12 @@ x-service: &service
 x-database: &database
   TURNLOG_DATABASE_URL: postgresql://turnlog:${POSTGRES_PASSWORD:?set it in .env, to the output of `openssl rand -hex 24`}@postgres/turnlog
   TURNLOG_DATABASE_CONNECTIONS:
+  TURNLOG_DATABASE_TIMEOUT_SECONDS:
 
 # A name with no value is passed on from .env or the shell.
 x-common: &common
   TURNLOG_NATS_URL: nats://turnlog:${NATS_PASSWORD:?set it in .env, to the output of `openssl rand -hex 24`}@nats:4222
+  TURNLOG_NATS_MAX_BYTES:
   TURNLOG_WORKFLOWS: ${TURNLOG_WORKFLOWS:+/workflows}
   TURNLOG_BUNDLED:
   TURNLOG_LOG_FORMAT: ${TURNLOG_LOG_FORMAT:-json}
@@ -91,6 +93,7 @@ services:
     command: [gateway, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: [*database, *common]
+      TURNLOG_CLIENT_TIMEOUT_SECONDS:
       TURNLOG_CORS_ORIGINS:
       TURNLOG_JWT_AUDIENCE:
       TURNLOG_JWT_CLIENTS:
@@ -110,6 +113,7 @@ services:
     environment:
       <<: [*database, *common, *probes]
       TURNLOG_RETENTION:
+      TURNLOG_WEBHOOK_TIMEOUT_SECONDS:
     networks: [default, database]
 
   agent-worker:

@@ -76,10 +76,28 @@ want_servers() {
     "$venv/bin/python" -c "$finder; nats_program()" 2>/dev/null || want nats-server nats-server
 }
 
-# Docker Compose reads a file with no engine, and Debian 12's is too old. Without it, the tests that need it are skipped.
+has_compose() {
+    # Version 1, which cannot read our file, calls itself docker-compose.
+    (PATH=$venv/bin:$PATH && docker compose version || docker-compose version) 2>/dev/null | grep -q '^Docker Compose'
+}
+
+apt_has_compose() {
+    offered=$(LC_ALL=C apt-cache policy docker-compose 2>/dev/null | sed -n 's/^ *Candidate: \([0-9]\)/\1/p')
+    [ -n "$offered" ] && dpkg --compare-versions "$offered" ge 2.24
+}
+
+# Only the program that reads Compose files, with no engine. Debian has a recent one from version 13.
 install_compose() {
-    if docker compose version >/dev/null 2>&1 || [ -x "$venv/bin/docker-compose" ] || ! has micromamba; then return; fi
-    echo "Installing Docker Compose in $venv." >&2
-    micromamba create --yes --quiet --prefix "$venv/compose" --channel conda-forge docker-compose
-    ln -sf "$venv/compose/bin/docker-compose" "$venv/bin/docker-compose"
+    if has_compose; then
+        return
+    elif apt_has_compose || { has brew && ! has apt-get; }; then
+        want docker-compose docker-compose
+        install_wanted
+    elif has micromamba; then
+        echo "Installing Docker Compose in $venv." >&2
+        micromamba create --yes --quiet --prefix "$venv/compose" --override-channels --channel conda-forge docker-compose
+        ln -sf "$venv/compose/bin/docker-compose" "$venv/bin/docker-compose"
+    else
+        echo "Docker Compose 2.24 or later is not installed, so the tests of the Compose files are skipped." >&2
+    fi
 }

@@ -75,7 +75,7 @@ def _next_steps(folder: Path, name: str) -> list[str]:
         f"turnlog dev --workflows {path}": "serve it, and reload it as you edit",
         f"turnlog chat --workflow {name}": "talk to it, from another terminal",
         f"turnlog check {path}": "find mistakes",
-        f"pytest {path}": "test it, after `pip install pytest`",
+        f"pytest {path}": "test it, if you have pytest",
     }
     width = max(map(len, steps))
     return [f"  {command:<{width}}  # {purpose}" for command, purpose in steps.items()]

@@ -22,7 +22,11 @@ def workflow_files() -> Files:
 
 def development_files(name: str) -> Files:
     # pytest refuses two test modules of one name, and a folder of workflows may hold several projects.
-    return {f"test_{name}.py": _starter("test_workflow.py"), ".gitignore": _starter("gitignore")}
+    return {
+        f"test_{name.replace('-', '_')}.py": _starter("test_workflow.py"),
+        ".gitignore": _starter("gitignore"),
+        ".env.example": _starter("env.example"),
+    }
 
 
 def deployment_files(name: str) -> Files:
@@ -33,7 +37,6 @@ def deployment_files(name: str) -> Files:
         "Dockerfile": _starter("Dockerfile", name=name),
         ".dockerignore": _starter("dockerignore"),
         "docker-compose.yml": _compose_file(name),
-        ".env.example": _starter("env.example"),
     }
 
 

@@ -11,7 +11,7 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from io import BytesIO, StringIO
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 # An editable install does not record its packages.
 PACKAGES = (
@@ -24,6 +24,7 @@ PACKAGES = (
     "turnlog_workflows",
 )
 _METADATA = ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE")
+_READABLE_FILE = 0o100644
 
 
 def installed_wheel() -> tuple[str, bytes]:
@@ -36,9 +37,11 @@ def installed_wheel() -> tuple[str, bytes]:
     contents[f"{info}/RECORD"] = _record(contents, f"{info}/RECORD")
 
     wheel = BytesIO()
-    with ZipFile(wheel, "w", ZIP_DEFLATED) as archive:
+    with ZipFile(wheel, "w") as archive:
         for path, content in contents.items():
-            archive.writestr(path, content)
+            entry = ZipInfo(path)  # With no date of today, so that the same code gives the same file.
+            entry.external_attr = _READABLE_FILE << 16
+            archive.writestr(entry, content, ZIP_DEFLATED)
     return f"turnlog-{installed.version}-py3-none-any.whl", wheel.getvalue()
 
 

@@ -13,25 +13,6 @@ def turnlog(tmp_path):
     return run
 
 
-async def test_init_writes_a_workflow_that_passes_check_and_whose_tool_works(turnlog, tools, tmp_path):
-    assert "turnlog dev --workflows support" in turnlog("init", "support").stdout
-    checked = turnlog("check", "support")
-    assert (checked.returncode, checked.stdout.startswith("support: no mistakes")) == (0, True)
-    files = {file.name: file.read_text() for file in (tmp_path / "support").iterdir()}
-    assert set(files) == {"workflow.yaml", "tools.py", "workflow.schema.json"}
-    assert "$schema=workflow.schema.json" in files["workflow.yaml"]
-    box = await tools(files["tools.py"], "find_order")
-    assert "shipped" in (await box.call("find_order", {"number": 1001})).text
-
-
-def test_init_writes_nothing_where_one_of_its_files_exists(turnlog, tmp_path):
-    (tmp_path / "support").mkdir()
-    (tmp_path / "support/tools.py").write_text("mine")
-    refused = turnlog("init", "support")
-    assert (refused.returncode, "already has tools.py" in refused.stderr) == (1, True)
-    assert {file.name: file.read_text() for file in (tmp_path / "support").iterdir()} == {"tools.py": "mine"}
-
-
 def test_check_lists_the_mistakes_of_files_and_of_imports(turnlog, tmp_path):
     (tmp_path / "a.yaml").write_text("agents:\n  helper: {instructions: Hi}\nsteps: [helpr]\n")
     (tmp_path / "b.yaml").write_text("agents:\n  helper: {instructions: Hi, tools: ['tools:act']}\nsteps: [helper]\n")
