@@ -63,14 +63,14 @@ def test_a_folder_that_cannot_name_a_workflow_is_not_made(init, tmp_path):
 
 
 def unpacked(wheel):
-    """Without the order of RECORD's lines, or WHEEL, which names the version of the builder."""
+    """Without what differs between two builders, and the README, which an editable install does not keep current."""
+    info = "-".join(wheel.name.split("-")[:2]) + ".dist-info"
     with ZipFile(wheel) as archive:
-        files = {name: archive.read(name) for name in archive.namelist() if not name.endswith(".dist-info/WHEEL")}
-    [record] = [name for name in files if name.endswith(".dist-info/RECORD")]
-    # An editable install keeps the README of the day on which it was made.
-    [metadata] = [name for name in files if name.endswith(".dist-info/METADATA")]
-    lines = {line for line in files[record].splitlines() if b".dist-info/" not in line}
-    return files | {record: lines, metadata: files[metadata].partition(b"\n\n")[0]}
+        files = {name: archive.read(name) for name in archive.namelist()}
+    del files[f"{info}/WHEEL"]
+    hashes = {line for line in files[f"{info}/RECORD"].splitlines() if not line.startswith(info.encode())}
+    needs = {line for line in files[f"{info}/METADATA"].splitlines() if line.startswith(b"Requires-")}
+    return files | {f"{info}/RECORD": hashes, f"{info}/METADATA": needs}
 
 
 def test_the_wheel_holds_every_source_file_and_a_project_requires_the_same_wheel(init, tmp_path):
