@@ -40,6 +40,8 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.DateTime(timezone=True)),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
+    # A download reads a file in pieces, and Postgres would inflate a compressed one from its start for each.
+    op.execute("ALTER TABLE files ALTER COLUMN data SET STORAGE EXTERNAL")
     op.create_index("files_by_owner", "files", ["owner", "end_user"])
     op.create_index("files_expiring", "files", ["expires_at"], postgresql_where=sa.text("expires_at IS NOT NULL"))
     op.create_table(
