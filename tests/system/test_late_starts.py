@@ -81,3 +81,15 @@ def test_it_starts_if_it_is_still_wanted(stalled, mark):
     process.resume()
     assert chat.settled(turn_id)["success"]
     assert mark.read_text() == "x"
+
+
+def test_a_stopping_worker_hands_it_back_while_no_orchestrator_answers(stack, stalled, mark):
+    chat, turn_id, process = stalled
+    with frozen(stack.orchestrator):
+        process.resume()
+        time.sleep(0.3)  # Nothing shows that the worker has asked.
+        stack.worker.stop()
+    assert mark.read_text() == ""
+    stack.worker.start()
+    assert chat.settled(turn_id)["success"]
+    assert mark.read_text() == "x"

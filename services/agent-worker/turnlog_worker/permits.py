@@ -22,6 +22,7 @@ class JobPermit:
 
     async def renew(self) -> None:
         job = replace(self._job, attempt=self._attempt)
-        if await self._claims.claim(job, maybe_seen=False, only_checks=True) is None:
-            raise TakenOver
-        self._delivery.check_held()
+        # The orchestrators may have stopped, and a worker that is stopping too must not wait for them.
+        with self._delivery.unbegun():
+            if await self._claims.claim(job, maybe_seen=False, only_checks=True) is None:
+                raise TakenOver

@@ -59,6 +59,7 @@ class _Open:
     due: float
     serve: Serve | None
     permit: Permit | None
+    renewing: asyncio.Task[None] | None = None
     started: bool = False
 
     def settle(self, outcome: bytes | Exception) -> None:
@@ -113,6 +114,9 @@ class OpenRequests:
             if not asked.started:
                 self._open.pop(number, None)
             raise
+        finally:
+            if asked.renewing:
+                asked.renewing.cancel()
 
     def look(self) -> None:
         """Call every LOOK_SECONDS. The process enforces time-outs itself, unless it is frozen."""
@@ -159,7 +163,7 @@ class OpenRequests:
             case m.Received():
                 asked = self._open.get(message.number)
                 if asked and asked.permit and asked.permit.has_lapsed:
-                    self._keep(asyncio.create_task(self._start_if_wanted(message.number, asked.permit)))
+                    asked.renewing = asyncio.create_task(self._start_if_wanted(message.number, asked.permit))
                 else:
                     self._start(message.number)
             case m.Ended():
@@ -172,10 +176,6 @@ class OpenRequests:
                 pass
             case _:
                 assert_never(message)
-
-    def _keep(self, task: asyncio.Task[None]) -> None:
-        self._serving.add(task)
-        task.add_done_callback(self._serving.discard)
 
     def _start(self, number: int) -> None:
         asked = self._open.get(number)
@@ -199,7 +199,9 @@ class OpenRequests:
 
         asked = self._open.get(needs.number)
         if asked and asked.serve and not asked.answer.done():
-            self._keep(asyncio.create_task(answer(asked.serve)))
+            task = asyncio.create_task(answer(asked.serve))
+            self._serving.add(task)
+            task.add_done_callback(self._serving.discard)
 
     def _on_ended(self, ended: m.Ended) -> None:
         asked = self._open.pop(ended.number, None)
