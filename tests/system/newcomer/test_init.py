@@ -96,3 +96,12 @@ def test_the_wheel_holds_every_source_file_and_a_project_requires_the_same_wheel
     assert [line for line in lines if line and not line.startswith("#")] == [f"./vendor/{wheel.name}"]
     vendored = unpacked(tmp_path / "shop/vendor" / wheel.name)
     assert [name for name in built | vendored if built.get(name) != vendored.get(name)] == []
+
+
+def test_git_takes_no_secret_or_backup_from_a_project_or_a_clone(init, tmp_path):
+    init("shop")
+    secrets = [".env", ".env.production", "tools/.env.local", "tls.key", "tls.pem", "turnlog.sql"]
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    for rules in (tmp_path / "shop/.gitignore", ROOT / ".gitignore"):
+        command = ["git", "-c", f"core.excludesFile={rules}", "check-ignore", ".env.example", *secrets]
+        assert subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.split() == secrets
