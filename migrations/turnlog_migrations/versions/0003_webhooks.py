@@ -37,7 +37,7 @@ def upgrade() -> None:
         sa.Index("webhook_deliveries_finished", "finished_at", postgresql_where=sa.text("finished_at IS NOT NULL")),
         sa.Index("webhook_deliveries_by_conversation", "conversation_id"),
     )
-    # Deliveries go with their log, also when a process of an earlier release deletes it during a rolling restart.
+    # Deliveries go with their log, whatever deletes it.
     # A cascading key to `events` would be checked for every event, and `conversations` may be emptied for a replay.
     op.execute("""
         CREATE OR REPLACE FUNCTION delete_webhook_deliveries() RETURNS trigger LANGUAGE plpgsql AS $$
