@@ -1,7 +1,8 @@
 // The API reference, made from the OpenAPI document.
 
-import { h, paragraphs } from "./dom.js";
+import { h } from "../ui/dom.js";
 import { curl } from "./example.js";
+import { paragraphs } from "./prose.js";
 import { fieldsOf, fieldTable, markRequired, nameOf, typeOf, variants } from "./schema.js";
 
 const spec = await (await fetch("/openapi.json")).json();
@@ -34,9 +35,14 @@ function operationView(operation) {
   const fields = bodyFields(operation);
   const { header = [], path: inPath = [], query = [] } = Object.groupBy(markRequired(parameters), (each) => each.in);
   const canSucceed = Object.keys(responses).some((status) => status.startsWith("2"));
+  const heading = [
+    h("b", { class: "method", "data-method": method }, method),
+    h("code", {}, breakable(path)),
+    h("span", { class: "hint" }, summary),
+  ];
   return entry(
     operationId,
-    [h("b", { class: "method", "data-method": method }, method), h("code", {}, breakable(path)), h("span", { class: "hint" }, summary)],
+    heading,
     paragraphs(description),
     part("Example", canSucceed && h("pre", { "data-language": "sh" }, curl(operation, fields))),
     part("Parameters", fieldTable([...inPath, ...query])),

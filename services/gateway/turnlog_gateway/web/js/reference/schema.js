@@ -1,6 +1,7 @@
 // JSON Schemas, as the reference shows them.
 
-import { h, prose } from "./dom.js";
+import { h } from "../ui/dom.js";
+import { prose } from "./prose.js";
 
 const LIMITS = { minimum: "at least", maximum: "at most", maxLength: "length at most", maxItems: "items at most" };
 
@@ -13,16 +14,21 @@ export const variants = (schema) => schema.anyOf ?? schema.oneOf ?? [schema];
 export function typeOf(schema = {}) {
   if (schema.$ref) return h("a", { href: `#${nameOf(schema)}` }, nameOf(schema));
   if (schema.anyOf || schema.oneOf) return between(variants(schema).map(typeOf), " | ");
-  if (schema.enum || "const" in schema) return (schema.enum ?? [schema.const]).map((value) => JSON.stringify(value)).join(" | ");
+  if ("const" in schema) return JSON.stringify(schema.const);
+  if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
   if (schema.type === "array") return ["array of ", typeOf(schema.items)];
   return schema.format ?? schema.type ?? "any";
 }
 
+function limitsOf(schema) {
+  const keys = Object.keys(LIMITS).filter((key) => key in schema);
+  return keys.map((key) => `${LIMITS[key]} ${schema[key].toLocaleString("en")}`);
+}
+
 function remarks(schema) {
-  const limits = variants(schema).flatMap((variant) =>
-    Object.entries(LIMITS).flatMap(([key, words]) => (key in variant ? `${words} ${variant[key].toLocaleString("en")}` : [])),
-  );
-  return [...(schema.default == null ? [] : [`default ${JSON.stringify(schema.default)}`]), ...limits].join(", ");
+  const limits = variants(schema).flatMap(limitsOf);
+  if (schema.default != null) limits.unshift(`default ${JSON.stringify(schema.default)}`);
+  return limits.join(", ");
 }
 
 /** Each field is {name, schema, description, mark}. */

@@ -47,7 +47,7 @@ export const TurnCard = memo(({ turn, workflow, version, isLast, isLeaving, mayR
         ${reply && html`<${Markdown} class="reply" text=${reply} growing=${isActive(turn)} />`}
         ${!isActive(turn) && html`<${Outcome} turn=${turn} version=${version} />`}
         <footer>
-          <${TurnDetails} turn=${turn} workflow=${workflow} />
+          <${TurnDetails} turn=${turn} />
           ${!isActive(turn) && html`<${TurnTools} turn=${turn} mayRegenerate=${isLast && mayReplace} />`}
         </footer>
       </div>

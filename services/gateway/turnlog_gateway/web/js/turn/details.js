@@ -50,7 +50,7 @@ function Failures({ turn, calls }) {
   return html`<${Disclosure} class="overview failures" summary=${summary} body=${body} />`;
 }
 
-function StepsAndCalls({ turn, workflow }) {
+function StepsAndCalls({ turn }) {
   const loaded = useRefreshed(progressMark(turn), (signal) => api(callsPath(turn), { signal }));
   const calls = loaded.value ?? [];
   const total = ({ length }) =>
@@ -58,12 +58,12 @@ function StepsAndCalls({ turn, workflow }) {
   return html`
     <${Failures} turn=${turn} calls=${calls} />
     <${Router} turn=${turn} calls=${calls.filter(({ stepId }) => stepId === null)} />
-    <${CallsOfTurn.Provider} value=${calls}><${Steps} turn=${turn} workflow=${workflow} /><//>
+    <${CallsOfTurn.Provider} value=${calls}><${Steps} turn=${turn} /><//>
     <${Loaded} loaded=${loaded} show=${total} />
   `;
 }
 
-function Body({ turn, workflow }) {
+function Body({ turn }) {
   // An unfinished turn gets its texts from its stream.
   const lacksTexts = turn.isBrief && !isActive(turn);
   const model = joined(turn.model && `Model: ${turn.model}`, turn.provider !== turn.model && turn.provider);
@@ -71,15 +71,15 @@ function Body({ turn, workflow }) {
   const totals = joined(model, !isActive(turn) && cost(turn.usage));
   return html`
     <div class="steps">
-      <${isOwner() ? StepsAndCalls : Steps} turn=${turn} workflow=${workflow} />
+      <${isOwner() ? StepsAndCalls : Steps} turn=${turn} />
       ${lacksTexts && html`<${LoadingWhole} turn=${turn} />`}
       ${totals && html`<p class="hint">${totals}</p>`}
     </div>
   `;
 }
 
-export function TurnDetails({ turn, workflow }) {
+export function TurnDetails({ turn }) {
   if (!turn.steps.length && !isOwner()) return null;
-  const body = () => html`<${Body} turn=${turn} workflow=${workflow} />`;
+  const body = () => html`<${Body} turn=${turn} />`;
   return html`<${Disclosure} class="details" summary="Agent details" body=${body} />`;
 }

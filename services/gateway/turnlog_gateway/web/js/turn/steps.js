@@ -46,7 +46,7 @@ function Summary({ turn, steps, name, state }) {
 }
 
 function StepRow({ tree, step, number }) {
-  const { turn, workflow, childrenOf } = tree;
+  const { turn, childrenOf } = tree;
   const state = stepState(turn, step);
   const name = [number ? `No. ${number}` : step.agent, step.handedTo && ` → ${step.handedTo}`];
   const children = childrenOf.get(step.stepId);
@@ -55,7 +55,7 @@ function StepRow({ tree, step, number }) {
       class="step"
       summaryState=${state}
       summary=${html`<${Summary} turn=${turn} steps=${[step]} name=${name} state=${state} />`}
-      body=${() => html`<${StepBody} turn=${turn} step=${step} workflow=${workflow} />`}
+      body=${() => html`<${StepBody} turn=${turn} step=${step} />`}
     />
     ${children && html`<div class="nested"><${Siblings} tree=${tree} steps=${children} /></div>`}
   `;
@@ -100,8 +100,8 @@ function Siblings({ tree, steps }) {
   });
 }
 
-export function Steps({ turn, workflow }) {
+export function Steps({ turn }) {
   useTicks(isActive(turn));
   const childrenOf = Map.groupBy(turn.steps, (step) => step.parentStepId);
-  return html`<${Siblings} tree=${{ turn, workflow, childrenOf }} steps=${childrenOf.get(null) ?? []} />`;
+  return html`<${Siblings} tree=${{ turn, childrenOf }} steps=${childrenOf.get(null) ?? []} />`;
 }
