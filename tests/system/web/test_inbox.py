@@ -95,6 +95,31 @@ def test_edited_arguments_are_checked_and_then_used(visit, api, model):
     assert "Say that it was another order" in model.calls[-1].text
 
 
+def test_an_argument_is_removed_and_another_added_with_the_customers_answer_in_view(visit, api, model):
+    model.on("clerk", Tools(("ask_user", {"question": "How broken?"})), REFUND)
+    (shop := api.conversation("shop")).say("Refund me")
+    turn_id = shop.say("Only chipped")["turnId"]
+    tab = visit("/inbox")
+    card, keyboard = card_in(tab.page), tab.page.keyboard
+    expect(items_of(tab).get_by_role("group", name="Question")).to_have_text("How broken? Only chipped")
+    tab.button("Edit arguments").click()
+
+    tab.button("Remove reason").press("Enter")
+    keyboard.type("percent\n")
+    expect(card.get_by_label("percent")).to_be_focused()
+    keyboard.type("50")
+    expect(card).to_contain_text("Removed: reason")
+    with tab.page.expect_request("**/decision") as decision:
+        tab.button("Approve as edited").click()
+
+    assert decision.value.post_data_json["arguments"] == {"order": ORDER, "percent": 50}
+    expect(card.get_by_role("alert")).to_contain_text("percent")
+    tab.button("Remove percent").click()
+    tab.button("Approve as edited").click()
+    expect(card.locator("del")).to_have_text(["asked: Broken"])
+    assert shop.settled(turn_id)["approvals"][0]["approvedArguments"] == {"order": ORDER}
+
+
 def test_whoever_comes_too_late_is_told_and_keeps_their_text(visit, api, model):
     (clicked, first), (polled, second), (deleted, _) = (ask_for_refund(api, model, "till") for _ in range(3))
     tab = visit("/inbox", clock=True)

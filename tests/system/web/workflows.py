@@ -40,7 +40,7 @@ WORKFLOWS = {
     """,
     "shop.yaml": """
         agents:
-          clerk: {instructions: clerk, tools: [{use: "tools:refund", approval: true}]}
+          clerk: {instructions: clerk, asks: true, tools: [{use: "tools:refund", approval: true}]}
         steps: [clerk]
         produces: reply
     """,
@@ -87,7 +87,7 @@ WORKFLOWS = {
             """Read the ledger."""
             raise RuntimeError("The ledger is locked")
 
-        def refund(order: int, reason: str) -> str:
+        def refund(order: int, reason: str = "") -> str:
             """Refund an order."""
             return f"Refunded {order}"
     ''',

@@ -4,6 +4,7 @@ import { Files } from "../chat/files.js";
 import { api } from "../data/api.js";
 import { Approval } from "../turn/approval.js";
 import { SENDERS } from "../turn/message.js";
+import { Questions } from "../turn/questions.js";
 import { StepWork } from "../turn/step-body.js";
 import { Disclosure, Loaded } from "../ui/controls.js";
 import { dateAndTime, joined } from "../ui/format.js";
@@ -43,10 +44,12 @@ function Context({ conversation, turn, isDeleted }) {
   // A title is often only the start of the message.
   const title = !turn.message.startsWith(conversation.title) && conversation.title;
   const about = joined(SENDERS[turn.source], conversation.workflow, dateAndTime(turn.startedAt));
+  const answered = turn.questions.filter(({ answer }) => answer !== null);
   return html`
     <p class="hint">${title && html`<bdi>${title}</bdi> · `}${about}</p>
     ${turn.message && html`<blockquote class="plain" dir="auto">${turn.message}</blockquote>`}
     <${Files} files=${turn.attachments} />
+    <${Questions} turn=${{ ...turn, questions: answered }} />
     <${AgentsWork} turn=${turn} />
   `;
 }

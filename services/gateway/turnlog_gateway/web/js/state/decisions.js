@@ -5,10 +5,14 @@ import { indented, typedValue } from "../data/json.js";
 import { useState } from "../ui/html.js";
 import { refreshInbox } from "./inbox.js";
 
-/** `edits` is null until the user chooses to edit. It then has the text of each argument that they have touched. */
+/** `edits` is null until the user chooses to edit. It then has each touched argument's text, or null to remove it. */
 const NOTHING_TYPED = { feedback: "", note: "", edits: null };
 
-export const argumentText = (value) => (typeof value === "string" ? value : indented(value));
+/** Null if `values` has no such argument. */
+export function argumentText(values, name) {
+  if (!Object.hasOwn(values ?? {}, name)) return null;
+  return typeof values[name] === "string" ? values[name] : indented(values[name]);
+}
 
 /** Gives what is typed, and functions that change some of its fields and that discard it. */
 export function useTypedDecision({ approvalId }) {
@@ -28,12 +32,18 @@ export function useTypedDecision({ approvalId }) {
 
 /** Pairs of a name and its text, for the arguments that now differ from the model's. */
 export function editsOf(approval, { edits }) {
-  return Object.entries(edits ?? {}).filter(([name, text]) => text !== argumentText(approval.arguments[name]));
+  return Object.entries(edits ?? {}).filter(([name, text]) => text !== argumentText(approval.arguments, name));
 }
 
 function editedArguments(approval, typed) {
-  const values = editsOf(approval, typed).map(([name, text]) => [name, typedValue(text, approval.arguments[name])]);
-  return values.length ? { ...approval.arguments, ...Object.fromEntries(values) } : undefined;
+  const edits = editsOf(approval, typed);
+  if (!edits.length) return undefined;
+  const values = new Map(Object.entries(approval.arguments));
+  for (const [name, text] of edits) {
+    if (text === null) values.delete(name);
+    else values.set(name, typedValue(text, values.get(name)));
+  }
+  return Object.fromEntries(values);
 }
 
 export async function decide(approval, approve, typed) {

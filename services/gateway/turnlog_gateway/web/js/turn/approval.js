@@ -18,8 +18,7 @@ const HEADINGS = {
   closed: "Not decided",
 };
 
-function Argument({ name, asked, approved }) {
-  const [before, after] = [asked, approved].map((value) => (value === undefined ? null : argumentText(value)));
+function Argument({ name, before, after }) {
   if (before === after) return html`<dt>${name}</dt><dd>${before}</dd>`;
   return html`
     <dt>${name}</dt>
@@ -31,10 +30,11 @@ function Argument({ name, asked, approved }) {
 }
 
 function ToolCall({ approval }) {
-  const asked = new Map(Object.entries(approval.arguments ?? {}));
-  const approved = approval.approvedArguments ? new Map(Object.entries(approval.approvedArguments)) : asked;
-  const names = [...new Set([...asked.keys(), ...approved.keys()])];
-  const row = (name) => html`<${Argument} name=${name} asked=${asked.get(name)} approved=${approved.get(name)} />`;
+  const asked = approval.arguments;
+  const approved = approval.approvedArguments ?? asked;
+  const names = Object.keys({ ...asked, ...approved });
+  const row = (name) =>
+    html`<${Argument} name=${name} before=${argumentText(asked, name)} after=${argumentText(approved, name)} />`;
   return html`<dl><dt>Tool</dt><dd><strong>${approval.tool}</strong></dd>${names.map(row)}</dl>`;
 }
 

@@ -5,6 +5,7 @@ import { announce } from "../state/notices.js";
 import { isOwner } from "../state/workflows.js";
 import { Action } from "../ui/controls.js";
 import { html, prose, useLayoutEffect, useRef, useState } from "../ui/html.js";
+import { ArgumentFields, Field } from "./decision-fields.js";
 
 const DECIDED_FIRST = "Someone else decided first.";
 const TOO_LATE = {
@@ -24,39 +25,8 @@ function Part({ children, ...attributes }) {
   return html`<div ref=${part} ...${attributes}>${children}</div>`;
 }
 
-function Field({ label, hint, text, type, ...attributes }) {
-  return html`
-    <label>
-      <span>${label}${hint && html` <span class="hint">${hint}</span>`}</span>
-      <textarea rows="1" dir="auto" value=${text} onInput=${(event) => type(event.target.value)} ...${attributes} />
-    </label>
-  `;
-}
-
-function ArgumentFields({ approval, edits, type }) {
-  const fields = useRef();
-  const field = ([name, value]) => html`
-    <${Field}
-      label=${name}
-      hint=${typeof value === "object" && "JSON"}
-      text=${Object.hasOwn(edits, name) ? edits[name] : argumentText(value)}
-      type=${(text) => type({ edits: { ...edits, [name]: text } })}
-      spellcheck=${false}
-    />
-  `;
-  useLayoutEffect(() => {
-    const wasJustOpened = fields.current.closest(".approval").contains(document.activeElement);
-    if (wasJustOpened) fields.current.querySelector("textarea").focus();
-  }, []);
-  return html`
-    <div class="arguments" role="group" aria-label="Arguments" ref=${fields}>
-      ${Object.entries(approval.arguments).map(field)}
-    </div>
-  `;
-}
-
 function Form({ approval, typed, type, send, isSending, refusal }) {
-  const mayEdit = isOwner() && Object.keys(approval.arguments ?? {}).length > 0;
+  const mayEdit = isOwner() && approval.arguments !== null;
   const isEdited = editsOf(approval, typed).length > 0;
   const remark = (name, label, hint) => html`
     <${Field}
@@ -94,7 +64,8 @@ function Form({ approval, typed, type, send, isSending, refusal }) {
 /** Pairs of a label and a text. A page that was reloaded while it sent its decision still holds what it sent. */
 function unsentTexts(approval, typed) {
   const isUnsent = (name) => typed[name].trim() && typed[name].trim() !== approval[name];
-  const wasApproved = ([name, text]) => text === argumentText(approval.approvedArguments?.[name]);
+  const approved = approval.approvedArguments ?? approval.arguments;
+  const wasApproved = ([name, text]) => text === argumentText(approved, name);
   return [
     ...editsOf(approval, typed).filter((edit) => !wasApproved(edit)),
     ...(isUnsent("feedback") ? [["Feedback", typed.feedback]] : []),
@@ -103,7 +74,7 @@ function unsentTexts(approval, typed) {
 }
 
 function TooLate({ approval, texts, dismiss }) {
-  const row = ([label, text]) => html`<dt>${label}</dt><dd dir="auto">${text}</dd>`;
+  const row = ([label, text]) => html`<dt>${label}</dt><dd dir="auto">${text ?? "(removed)"}</dd>`;
   return html`
     <${Part} class="too-late callout warn">
       <p role="alert">${TOO_LATE[approval.status]}${texts.length > 0 && " What you typed was not sent:"}</p>
