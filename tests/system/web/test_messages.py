@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.model import Cut
+from tests.support.model import Cut, Status, Tools
 
 _WITH_FILE = """([name, text]) => {
     const transfer = new DataTransfer();
@@ -67,6 +67,35 @@ def test_an_answer_is_rated_and_regenerated_and_an_edit_replaces_what_follows(vi
     assert [message["content"] for message in trip.history()] == ["Plan Lima", "# Lima"]
 
 
+def test_try_again_neither_replaces_later_turns_nor_answers_a_question(visit, api, model):
+    question = Tools(("ask_user", {"question": "Which order?"}))
+    model.on("clerk", "Hello.", Status(400), Status(400), question)
+    shop = api.conversation("shop")
+    shop.say("Hello there", replaces=shop.say("Hi")["turnId"])
+    for message in ("Where is it?", "Refund me"):
+        shop.say(message)
+    tab = visit(shop)
+    expect(tab.page.locator(".ending")).to_have_count(2)
+    expect(tab.turns.nth(1).get_by_role("button", name="Try again")).to_be_hidden()
+
+    tab.button("Try again").click()
+
+    expect(tab.notices).to_have_text("Answer the open question first.")
+    assert shop.read()["activeTurn"]["status"] == "waiting"
+
+
+def test_an_edit_in_a_conversation_that_was_deleted_meanwhile_is_kept(visit, api, trip):
+    tab = visit(trip)
+    tab.button("Edit the message").click()
+    tab.page.get_by_label("Edited text").fill("Plan Lima")
+    tab.page.route("**/messages", lambda route: (api.delete(trip.path), route.continue_()), times=1)
+
+    tab.button("Send edit").click()
+
+    expect(tab.notices).to_contain_text("has been deleted")
+    expect(tab.box).to_have_value("Plan Lima")
+
+
 def test_messages_queue_behind_a_running_turn_and_scheduled_ones_are_in_view(visit, trip, model):
     held = model.hold("writer", "Day 1.")
     trip.post("Ask whether they have booked", delay="2d")
@@ -112,3 +141,16 @@ def test_inputs_have_fields_and_a_verdict_is_on_the_card_and_over_its_version(vi
     assert [call.system for call in model.calls] == ["scribe to Ada in 4 lines", "scribe to Ada in 10 lines"]
     tab.versions.select_option(label="Version 1 · Thank her")
     expect(page.locator("#plan .verdict")).to_be_visible()
+
+
+def test_a_missing_input_is_named_and_its_field_opens(visit, api):
+    letter = api.conversation("letter")
+    letter.say("Thank her", inputs={"reader": "Ada"})
+    tab = visit(letter)
+
+    tab.say("Longer", "failed")
+
+    expect(tab.last.locator(".ending")).to_contain_text("The input 'reader' was not given.")
+    tab.page.get_by_label("reader").fill("Ada")
+    tab.button("Try again").click()
+    expect(tab.plan).to_contain_text("scribe to Ada in 4 lines 2")

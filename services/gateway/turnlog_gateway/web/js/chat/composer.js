@@ -80,13 +80,14 @@ function Buttons({ state, workflow }) {
   `;
 }
 
-/** Whether the fields are open: as the user set them for this conversation, or else if a new one needs them. */
+/** Whether the fields are open: as the user set them for this conversation, or else if one may be missing. */
 function useInputsOpen(conversation, workflow) {
   const [chosen, setChosen] = useState({});
   const place = conversation?.id ?? workflow?.name;
   if (!workflow?.inputNames.length) return [false];
-  const hasOnlyFailed = conversation?.turns.every(({ status }) => status === "failed") ?? true;
-  const isOpen = chosen.place === place ? chosen.isOpen : hasOnlyFailed && needsInputs(workflow);
+  const last = conversation?.turns.at(-1);
+  const mayLackOne = needsInputs(workflow) && (!last || last.status === "failed");
+  const isOpen = chosen.place === place ? chosen.isOpen : mayLackOne;
   return [isOpen, () => setChosen({ place, isOpen: !isOpen })];
 }
 

@@ -60,7 +60,7 @@ function rowsOf(items, openId, forOwner, approvals) {
       key=${item.id}
       id=${item.id}
       title=${item.title}
-      about=${joined(item.workflow, forOwner && item.user)}
+      about=${joined(forOwner && item.user, item.workflow)}
       isFork=${Boolean(item.forkedFrom)}
       isWaiting=${item.status === "waiting" || awaited.has(item.id)}
       isOpen=${item.id === openId}

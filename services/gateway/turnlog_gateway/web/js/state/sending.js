@@ -100,6 +100,8 @@ export async function send(said) {
   } catch (error) {
     if (error.name === "AbortError") return false;
     if (isDraft) updateDraft({ attempt: null });
+    // An edit's form goes with its conversation.
+    if (error.code === "conversation.not_found") giveBack(said);
     tellRefusal(error);
     return false;
   } finally {
@@ -111,6 +113,12 @@ export function sendDraft() {
   const { draft } = state;
   if (isUploading(draft)) notify("Your message was not sent, since a file is still going up.", "warn");
   else if (!isBlank(draft)) return send({ message: draft.text, attachments: draft.files });
+}
+
+/** While a question is open, the gateway would take the turn's message for the answer. */
+export function sendAgain(turn) {
+  if (!questionToAnswer(state.conversation)) return send(turn);
+  notify("Answer the open question first.", "warn");
 }
 
 /** It goes through the box if that is free, so that it is not lost if sending fails. */

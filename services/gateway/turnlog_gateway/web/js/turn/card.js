@@ -45,7 +45,7 @@ export const TurnCard = memo(({ turn, workflow, version, isLast, isLeaving, mayR
         <${Questions} turn=${turn} />
         ${turn.approvals.map(approval)}
         ${reply && html`<${Markdown} class="reply" text=${reply} growing=${isActive(turn)} />`}
-        ${!isActive(turn) && html`<${Outcome} turn=${turn} version=${version} />`}
+        ${!isActive(turn) && html`<${Outcome} turn=${turn} version=${version} isLast=${isLast} />`}
         <footer>
           <${TurnDetails} turn=${turn} />
           ${!isActive(turn) && html`<${TurnTools} turn=${turn} mayRegenerate=${isLast && mayReplace} />`}

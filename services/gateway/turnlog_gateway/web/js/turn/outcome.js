@@ -2,7 +2,7 @@
 
 import { focusBox, focusOn } from "../shell/focus.js";
 import { showPlan, titleOfPlan } from "../state/plans.js";
-import { send } from "../state/sending.js";
+import { sendAgain } from "../state/sending.js";
 import { wrote } from "../state/workflows.js";
 import { Action } from "../ui/controls.js";
 import { html, prose } from "../ui/html.js";
@@ -28,20 +28,22 @@ function PlanLink({ turn, version }) {
   `;
 }
 
-function Ending({ turn }) {
+function Ending({ turn, isLast }) {
+  // An edit would also replace all that has been said since.
+  const mayRetry = wrote(turn, turn.user) && (isLast || !turn.replaces);
   const retry = async () => {
-    if (await send(turn)) focusBox();
+    if (await sendAgain(turn)) focusBox();
   };
   return html`
     <div class="callout ending ${turn.status === "failed" ? "bad" : ""}">
       <span><strong>${ENDINGS[turn.status]}</strong> ${prose(turn.error)}</span>
-      ${wrote(turn, turn.user) && html`<${Action} act=${retry}>${icon("retry")}Try again<//>`}
+      ${mayRetry && html`<${Action} act=${retry}>${icon("retry")}Try again<//>`}
     </div>
   `;
 }
 
-export function Outcome({ turn, version }) {
-  if (!turn.success) return html`<${Ending} turn=${turn} />`;
+export function Outcome({ turn, version, isLast }) {
+  if (!turn.success) return html`<${Ending} turn=${turn} isLast=${isLast} />`;
   return html`
     ${version && html`<${PlanLink} turn=${turn} version=${version} />`}
     ${turn.notice && html`<${Verdict} notice=${turn.notice} />`}

@@ -2,7 +2,7 @@
 
 import { asJson } from "../data/json.js";
 import { joined, usageInFull } from "../ui/format.js";
-import { html, useContext } from "../ui/html.js";
+import { html, prose, useContext } from "../ui/html.js";
 import { Markdown } from "../ui/markdown.js";
 import { Calls, CallsOfTurn } from "./calls.js";
 import { ToolCall } from "./tool-call.js";
@@ -13,7 +13,7 @@ export function StepWork({ step }) {
   return html`
     <div>${step.toolCalls.map((call) => html`<${ToolCall} call=${call} />`)}</div>
     ${json ? html`<pre>${json}</pre>` : html`<${Markdown} text=${step.output} growing=${isRunning} />`}
-    ${step.error && html`<p class="callout bad">${step.error}</p>`}
+    ${step.error && html`<p class="callout bad">${prose(step.error)}</p>`}
   `;
 }
 

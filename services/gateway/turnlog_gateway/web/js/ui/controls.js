@@ -2,7 +2,7 @@
 
 import { announce, attempt } from "../state/notices.js";
 import { h } from "./dom.js";
-import { html, useEffect, useRef, useState } from "./html.js";
+import { html, prose, useEffect, useRef, useState } from "./html.js";
 import { icon } from "./icons.js";
 
 const COPIED_MS = 1500;
@@ -85,6 +85,6 @@ export function Segments({ labels, value, choose, ...attributes }) {
 
 /** What `useLoaded` gave: `show(value)` once there is one. */
 export function Loaded({ loaded: { value, error }, show }) {
-  if (error) return html`<p class="callout bad">${error.message}</p>`;
+  if (error) return html`<p class="callout bad">${prose(error.message)}</p>`;
   return value === undefined ? html`<p class="hint loading">Loading…</p>` : show(value);
 }
