@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.api import ok
+from tests.support.model import Status
 
 
 def test_conversations_are_searched_renamed_and_deleted_from_the_keyboard(visit, api):
@@ -39,9 +40,28 @@ def test_conversations_are_searched_renamed_and_deleted_from_the_keyboard(visit,
     expect(tab.page.get_by_text("No such conversation")).to_be_visible()
 
 
-def test_a_fork_is_marked_and_linked_and_back_returns_with_the_unsent_text(visit, trip):
+def test_search_finds_a_first_message_that_failed_by_any_of_its_words(visit, api, model):
+    page = "<!DOCTYPE html><html><head><title>Not allowed</title></head><body><h1>Proxy</h1></body></html>"
+    model.on("clerk", Status(400, page))
+    api.conversation("shop").say("Mum\u2019s teapot from Zürich came in several more pieces than she had ordered, alas")
+    api.conversation("shop", title="Oslo")
+    tab = visit()
+
+    for query in ("zurich", "Mum's", "pieces teapot", "alas"):
+        tab.page.get_by_label("Search conversations").fill("Oslo")
+        expect(tab.conversations).to_have_text([re.compile("^Oslo")])
+        tab.page.get_by_label("Search conversations").fill(query)
+        expect(tab.conversations).to_have_text([re.compile("^Mum.s teapot")])
+
+    tab.conversations.click()
+    expect(tab.last.locator(".ending")).to_contain_text("Not allowed")
+    expect(tab.last).not_to_contain_text("<h1>")
+
+
+def test_a_fork_is_marked_and_linked_and_back_returns_with_the_unsent_text(visit, api, trip):
     trip.say("Later")
-    tab = visit(trip)
+    ok(api.patch(trip.path, json={"title": "Easter"}))
+    tab = visit(f"/c/{trip.id}/")
     expect(tab.turns).to_have_count(2)
     tab.box.fill("Unsent")
 
@@ -50,6 +70,7 @@ def test_a_fork_is_marked_and_linked_and_back_returns_with_the_unsent_text(visit
     expect(tab.page.locator(".said")).to_have_text(["Plan Rome"])
     expect(tab.plan).to_contain_text("costs 200")
     expect(tab.conversations.locator(".mark")).to_have_text(["fork"])
+    expect(tab.conversations.locator("span")).to_have_text(["Easter", "Easter"])
     expect(tab.box).to_be_empty()
     expect(tab.box).to_be_focused()
     expect(tab.page.locator(".fork-note a")).to_have_attribute("href", f"/c/{trip.id}")

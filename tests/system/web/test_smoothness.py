@@ -1,5 +1,6 @@
-"""The app with 200 turns, a 50 kB plan and 1,000 conversations. With -s it prints its timings."""
+"""The app with 200 turns, a 50 kB plan and 1,000 conversations. With -s it prints the docs' table rows."""
 
+import os
 import statistics
 import time
 from contextlib import contextmanager
@@ -39,8 +40,9 @@ def timed(page, what):
     busy = next(m["value"] for m in tools.send("Performance.getMetrics")["metrics"] if m["name"] == "TaskDuration")
     tools.detach()
     gaps = sorted(page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done, 20, gaps)))"))
-    frames = f"median {statistics.median(gaps):.0f}, p95 {gaps[int(len(gaps) * 0.95)]:.0f}, worst {gaps[-1]:.0f}"
-    print(f"FIGURE {what}: {took:.2f} s; main thread CPU {busy:.2f} s; ms between frames: {frames}")
+    frames = (statistics.median(gaps), gaps[int(len(gaps) * 0.95)], gaps[-1])
+    cells = [what, f"{took:.2f} s", f"{busy:.2f} s", *(f"{gap:.0f} ms" for gap in frames)]
+    print(f"| {' | '.join(cells)} |")
 
 
 def shown(page, selector, text):
@@ -66,16 +68,17 @@ def test_a_large_account_stays_usable(visit, api, model, drip):
     page.add_init_script(FRAMES)
     expect(tab.conversations).to_have_count(100)
 
-    with timed(page, "load the page"):
+    with timed(page, "Load the page, until the plan is drawn"):
         page.goto(f"/c/{trip.id}")
         shown(page, "#plan-text", "Version 200")
     while tab.turns.count() < 200 or page.locator(".conversation").count() < 1000:
         page.evaluate("document.querySelectorAll('.more').forEach(button => button.click())")
     expect(page.locator(".reply[aria-busy=true]")).to_have_count(0)
-    for pane, step in (("#chat-scroll", -150), ("#plan-scroll", 150), ("#conversations", 150)):
-        with timed(page, f"scroll {pane}"):
+    panes = {"chat": ("#chat-scroll", -150), "plan": ("#plan-scroll", 150), "list": ("#conversations", 150)}
+    for name, (pane, step) in panes.items():
+        with timed(page, f"Scroll the {name}, 120 frames"):
             page.locator(pane).evaluate(SCROLL, step)
-    with timed(page, "show the changes"):
+    with timed(page, "Show the changes between two versions"):
         page.evaluate("document.querySelector('#plan-changes').click()")
         shown(page, ".diff", "€200")
 
@@ -88,13 +91,14 @@ def test_a_large_account_stays_usable(visit, api, model, drip):
     page.locator("#message").fill("Again")
     page.keyboard.press("Enter")
     shown(page, "#plan-text", "Version 201")
-    with timed(page, "stream the plan while typing"):
+    with timed(page, "Stream a 50 kB plan at 10 kB a second, while typing"):
         page.keyboard.type("Typing as the plan streams in.", delay=100)
         shown(page, "#plan-version", "Version 101")
         page.wait_for_selector("#plan-text[aria-busy=false]")
-    with timed(page, "search"):
+    with timed(page, "Search"):
         page.locator("#search").fill("Trip 42")
         page.wait_for_function("document.querySelectorAll('.conversation').length === 11")
+    print(f"Load average: {os.getloadavg()[0]:.0f}")
 
     expect(tab.plan.locator("table")).to_have_count(125)
     expect(tab.box).to_have_value("Typing as the plan streams in.")
