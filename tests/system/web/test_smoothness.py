@@ -95,9 +95,10 @@ def test_a_large_account_stays_usable(visit, api, model, drip):
         page.keyboard.type("Typing as the plan streams in.", delay=100)
         shown(page, "#plan-version", "Version 101")
         page.wait_for_selector("#plan-text[aria-busy=false]")
+    matches = sum("42" in str(number) for number in range(999))
     with timed(page, "Search"):
         page.locator("#search").fill("Trip 42")
-        page.wait_for_function("document.querySelectorAll('.conversation').length === 11")
+        page.wait_for_function(f"document.querySelectorAll('.conversation').length === {matches}")
     print(f"Load average: {os.getloadavg()[0]:.0f}")
 
     expect(tab.plan.locator("table")).to_have_count(125)
