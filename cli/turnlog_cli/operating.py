@@ -3,41 +3,22 @@
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import typer
+import msgspec
 import uvloop
 
-from turnlog.domain.errors import Invalid, Unavailable, no_conversation
-from turnlog.domain.ids import is_id
-from turnlog.durations import moment
+from turnlog.domain.errors import Invalid, NotFound, Unavailable, no_conversation
 from turnlog.store.database import Database
 from turnlog.store.existence import existing
 from turnlog.store.schema import open_database
+from turnlog_cli.arguments import typed_id
 from turnlog_cli.dev.running import use_running_stack
 
 if TYPE_CHECKING:
     from turnlog.bus.queue.work_queue import Queue
 
 T = TypeVar("T")
-MAX_OWNER_CHARS = 256
-Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Conversations. Default: all.")]
-Since = Annotated[str | None, typer.Option(metavar="T", help="Started since: 2h, or 2026-03-01T12:00Z.")]
-Score = Annotated[int | None, typer.Option(metavar="S", help="Only those with this feedback: 1 or -1.")]
-
-
-def moment_given(since: str | None) -> datetime | None:
-    try:
-        return None if since is None else moment(since, datetime.now(UTC))
-    except ValueError as error:
-        raise Invalid("option.invalid", f"--since {error}.") from None
-
-
-def checked_score(score: int | None) -> int | None:
-    if score not in (None, 1, -1):
-        raise Invalid("option.invalid", "--score is 1 or -1.")
-    return score
 
 
 def run_command(work: Coroutine[Any, Any, T]) -> T:
@@ -54,7 +35,11 @@ def run_command(work: Coroutine[Any, Any, T]) -> T:
 def with_database(action: Callable[[Database], Awaitable[T]]) -> T:
     async def run() -> T:
         async with open_database() as database:
-            return await action(database)
+            try:
+                return await action(database)
+            except msgspec.DecodeError as error:
+                remedy = "`turnlog replay --check` names the bad logs."
+                raise Invalid("log.damaged", f"What is stored cannot be read: {error}. {remedy}") from None
 
     use_running_stack()
     return run_command(run())
@@ -84,11 +69,8 @@ async def open_queue(database: Database) -> AsyncIterator["Queue | Unavailable"]
         yield queue
 
 
-def typed_id(typed: str) -> str:
-    """An id as the database spells it."""
-    if is_id(spelled := typed.strip().lower()):
-        return spelled
-    raise Invalid("id.invalid", f"{typed!r} is not an id. An id is a UUID, as `turnlog turns` shows them.")
+def no_conversation_or_turn(id_: str) -> NotFound:
+    return NotFound("conversation.not_found", f"There is no conversation {id_!r}, and no such turn has started.")
 
 
 async def known_ids(database: Database, typed: Iterable[str], logs_only: bool = True) -> list[str]:
@@ -98,8 +80,3 @@ async def known_ids(database: Database, typed: Iterable[str], logs_only: bool = 
         if conversation_id not in known:
             raise no_conversation(conversation_id)
     return ids
-
-
-def check_owner(owner: str) -> None:
-    if not (owner.strip() and owner.isprintable() and len(owner) <= MAX_OWNER_CHARS):
-        raise Invalid("owner.invalid", f"An owner's name has 1 to {MAX_OWNER_CHARS} printable characters.")

@@ -1,11 +1,14 @@
 """Files that go with messages."""
 
+from base64 import encodebytes, urlsafe_b64encode
+
 import pytest
 
 from tests.support.harness_turns import failed
 from tests.support.pictures import PDF, png
 from turnlog.client import Invalid, NotFound, TooLarge
 from turnlog.testing import call, fail, hang
+from turnlog.uploads import inline_bytes
 
 REFUSED = fail("model.attachment_refused")
 
@@ -48,6 +51,13 @@ def test_a_file_that_no_model_can_take_is_refused(desk, data, code):
     with pytest.raises((Invalid, TooLarge)) as refusal:
         desk.upload(data)
     assert refusal.value.code == code
+
+
+def test_inline_bytes_may_be_wrapped_and_are_refused_rather_than_damaged():
+    data = b"%PDF-1.4\n" + b"\xff" * 90
+    assert inline_bytes(encodebytes(data).decode().replace("\n", "\r\n")) == data
+    with pytest.raises(ValueError, match="not in standard base64"):
+        inline_bytes(urlsafe_b64encode(data).decode())
 
 
 def test_a_picture_alone_is_a_message_and_goes_along_in_the_history(desk, tmp_path):
@@ -124,3 +134,28 @@ def test_a_code_agent_reads_a_file_and_shows_it_to_its_model(harness_for):
 
     assert harness.create().send("", attachments=[harness.upload(png(), "a.png")]).plan == "a.png has 100 bytes. A cup."
     assert files_in(harness.requests[0]) == ["image"]
+
+
+def test_the_files_of_an_answer_stay_in_their_branch_until_the_branches_join(harness_for):
+    flow = """
+        agents: {reader: {instructions: Read.}, writer: {instructions: Write.}}
+        steps: [{each: [1, 2], do: [{ask: "Receipt {{ item }}?"}, reader]}, writer]
+    """
+    harness = harness_for(flow, replies={"reader": ["One.", "Two."], "writer": ["Both."]})
+    chat = harness.create()
+    chat.send("My expenses")
+    for name in ("1.txt", "2.txt"):
+        chat.send("Here", attachments=[harness.upload(b"Paid.", name)])
+
+    assert [files_in(request) for request in harness.requests] == [["1.txt"], ["2.txt"], ["1.txt", "2.txt"]]
+
+
+def test_an_end_user_has_staffs_files_but_not_those_of_a_delayed_turn(desk):
+    chat = desk.create(user="ada", view="user")
+    shown, hidden = desk.upload(b"Terms", "terms.txt"), desk.upload(b"Notes", "notes.txt")
+    desk.conversation(chat.id).send("Our terms", attachments=[shown])
+    desk.conversation(chat.id).send("Follow up.", attachments=[hidden], delay="1h")
+
+    assert chat.send("About these", attachments=[shown]).success
+    with pytest.raises(NotFound):
+        chat.send("And these", attachments=[hidden])
