@@ -1,4 +1,4 @@
-# Copy .env.example to .env and fill it in, then: docker compose up -d
+# Put two passwords and a model's key in .env, as .env.example shows, then: docker compose up -d
 name: turnlog
 
 x-image: &image

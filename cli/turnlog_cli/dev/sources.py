@@ -13,7 +13,8 @@ _SOURCE = (".yaml", ".yml", ".py")
 class Sources:
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.folder, self._scratch = folder, scratch
-        self.valid = self._seen = self._reported = self.read()
+        self.valid = self._seen = self.read()
+        self._reported: Files | None = self.valid
 
     def read(self) -> Files:
         """Only YAML and Python count, so a tool that writes beside itself causes no reload."""
@@ -36,6 +37,13 @@ class Sources:
             return None
         self._reported = self._seen
         return self._seen
+
+    def overtaken(self, files: Files) -> bool:
+        """Whether they have changed again. If so, `change` gives what comes next, even if that is these once more."""
+        if self.read() == files:
+            return False
+        self._reported = None
+        return True
 
     def last_valid(self) -> Path:
         """The folder itself, unless it has changed since it was valid: then a copy of how it was."""

@@ -46,13 +46,7 @@ class Stack:
             self._supervisor.wait(lambda: False, 0.2, every=0.25)
             self._forget([old for old in self._services if old.retiring and not old.alive])
             if self._sources and (files := self._sources.change()) is not None:
-                try:
-                    if check := self._check(files):
-                        self._await_success(check)
-                    if self._sources.read() == files:
-                        self._reload(self._sources, files)
-                except TurnlogError as error:
-                    say(f"{error.error}\nStill serving the workflows as they were before this change.")
+                self._take_up(self._sources, files)
 
     def stop(self) -> None:
         """The demo model goes last, or the calls that workers are handing back would be recorded as failures."""
@@ -68,6 +62,18 @@ class Stack:
             time.sleep(0.01)
         self._forget(self._services)
 
+    def _take_up(self, sources: Sources, files: Files) -> None:
+        """A change that another overtakes is dropped without a word: its mistakes may be gone."""
+        say("The files have changed. Reloading...")
+        try:
+            if check := self._check(files):
+                self._await_success(check)
+            if not sources.overtaken(files):
+                self._reload(sources, files)
+        except TurnlogError as error:
+            if not sources.overtaken(files):
+                say(f"{error.error}\nStill serving the earlier workflows, but tools may fail until you correct this.")
+
     def _reload(self, sources: Sources, files: Files) -> None:
         before, sources.valid = sources.valid, files
         fresh = [self._launch_worker() for _ in self._workers]
@@ -77,10 +83,11 @@ class Stack:
             sources.valid = before
             self._forget(fresh)
             raise
-        for old in self._workers:
-            self._supervisor.release(old)
-            old.retiring = True
-            old.child.process.terminate()
+        if sources.overtaken(files):  # The gateway would read files that nothing has checked.
+            sources.valid = before
+            self._retire(fresh)
+            return
+        self._retire(self._workers)
         self._workers = fresh
         # Last, so that no turn starts on a new definition while only old workers take its jobs.
         if self._gateway.environment["TURNLOG_WORKFLOWS"] == str(sources.folder):
@@ -90,6 +97,12 @@ class Stack:
             self._gateway.start()
             self._supervisor.wait(self._gateway.ready, _STOP_SECONDS)
         say("Workflows reloaded.")
+
+    def _retire(self, workers: list[Service]) -> None:
+        for worker in workers:
+            self._supervisor.release(worker)
+            worker.retiring = True
+            worker.child.process.terminate()
 
     def _check(self, files: Files) -> Service | None:
         """`turnlog check` refuses a folder with no workflow, but here one can come later."""

@@ -70,12 +70,12 @@ def _write(folder: Path, files: Files) -> None:
 
 
 def _next_steps(folder: Path, name: str) -> list[str]:
-    path = shlex.quote(str(folder))
     steps = {
-        f"turnlog dev --workflows {path}": "serve it, and reload it as you edit",
+        "turnlog dev --workflows .": "serve it, and reload it as you edit",
         f"turnlog chat --workflow {name}": "talk to it, from another terminal",
-        f"turnlog check {path}": "find mistakes",
-        f"pytest {path}": "test it, if you have pytest",
+        "turnlog check .": "find mistakes",
+        "pytest .": "test it, if you have pytest",
     }
     width = max(map(len, steps))
-    return [f"  {command:<{width}}  # {purpose}" for command, purpose in steps.items()]
+    enter = [] if folder.samefile(".") else [f"  cd {shlex.quote(str(folder))}"]
+    return [*enter, *(f"  {command:<{width}}  # {purpose}" for command, purpose in steps.items())]

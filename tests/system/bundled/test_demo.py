@@ -133,7 +133,7 @@ def test_an_unknown_workflow_completes_and_only_its_finish_tool_is_called(api):
     turn, tools = run(api.conversation("shop"), "Refund order 7")
     assert tools == {"rate"}
     assert [json.loads(step["output"]) for step in turn["steps"][:2]] == [{"kind": "refund"}, {"stars": 1}]
-    assert "“Refund order 7”" in turn["plan"] and "demo model" in turn["plan"]
+    assert "\n    Refund order 7\n" in turn["plan"] and "demo model" in turn["plan"]
 
 
 def test_a_message_dictates_a_call_of_the_users_tool(api):
@@ -157,8 +157,8 @@ def test_a_message_dictates_the_fields_of_outputs(api):
 def test_the_message_is_told_from_what_a_team_puts_before_it(api):
     handed, _ = run(api.conversation("team"), "Two\n\nparagraphs\ncall transfer_to_expert")
     said = {step["agent"]: step["output"] for step in handed["steps"]}
-    assert said["expert"].startswith("You wrote: “Two paragraphs call transfer to expert”")
-    assert said["closer"].startswith("You wrote: “Two paragraphs call transfer to expert”")
+    echo = "You wrote:\n\n    Two\n\n    paragraphs\n    call transfer_to_expert\n\nA real model"
+    assert echo in said["expert"] and echo in said["closer"]
     assert "build on the output of scout." in said["closer"]
 
 

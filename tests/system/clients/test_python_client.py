@@ -71,7 +71,7 @@ def test_an_outage_longer_than_its_patience_is_an_error(stack, model):
     with Client(gateway.url, stack.key, patience=0.3) as client:
         trip = client.create("trip")
         gateway.kill()
-        with pytest.raises(errors.Unavailable, match="Cannot reach"):
+        with pytest.raises(errors.Unavailable, match=r"Cannot reach.*`turnlog dev`.*TURNLOG_URL"):
             trip.send("Rome")
 
 

@@ -84,7 +84,7 @@ def test_a_broken_workflow_is_reported_and_the_old_one_serves_until_it_is_mended
     file = home / "mine" / "sign.yaml"
     file.write_text(SIGN.format(reply="Closed").replace("[helper]", "[nobody]"))
     dev.says("Still serving")
-    assert "nobody" in dev.output
+    assert "nobody" in dev.output.partition("Reloading...")[2]
     assert sign(dev) == "Open"
 
     for process in dev.running("gateway") + dev.running("worker"):

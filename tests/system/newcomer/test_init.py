@@ -32,7 +32,7 @@ def write(folder, *names):
 
 def test_the_workflow_names_its_schema_and_the_next_steps_name_the_workflow(init, tmp_path):
     printed = init("my flows/My-shop").stdout
-    assert "turnlog dev --workflows 'my flows/My-shop'" in printed and "--workflow My-shop" in printed
+    assert "  cd 'my flows/My-shop'\n  turnlog dev --workflows . " in printed and "--workflow My-shop" in printed
     files = contents(tmp_path / "my flows/My-shop")
     assert b"$schema=workflow.schema.json" in files["workflow.yaml"]
     assert files["workflow.schema.json"] == (ROOT / "docs/workflow.schema.json").read_bytes()

@@ -47,6 +47,7 @@ def follow(home, programs):
     with Dev(project, *arguments, turnlog=[programs / turnlog]) as dev:
         variables["TURNLOG_URL"] = dev.ready().url
         assert f"turnlog chat --url {dev.url} --workflow shop\n" in dev.output
+        assert [each["name"] for each in dev.http.get("/api/workflows").json()] == ["shop", "travel", "blog", "panel"]
         hint, _, result = terminal(code("Talk to it"), project, **variables).partition("The call gave:")
         assert "call find_order {" in hint and "shipped" not in hint and "shipped" in result
 

@@ -16,13 +16,16 @@ from turnlog.store.webhooks.endpoints import MAX_PER_OWNER, add_webhook
 UNKNOWN = "00000000-0000-0000-0000-000000000000"
 
 
-def test_the_documented_receiver_takes_what_the_documented_commands_send_it(stack, api, tmp_path):
+def test_the_documented_receiver_takes_what_the_documented_commands_send_it(stack, tmp_path):
     (tmp_path / "receiver.py").write_text(example("webhooks.md", "A receiver", "python").code)
     commands = example("webhooks.md", "Webhooks", "sh")
-    commands = commands._replace(code=commands.code + 'echo "$WEBHOOK_SECRET"')
+    api = stack.client(key=stack.new_key("dev"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/turnlog"
-        secret = commands.run(tmp_path, RECEIVER_URL=url, **stack.environment("webhooks")).split()[-1]
+        code = commands.code.replace("http://127.0.0.1:9000/turnlog", url)
+        assert url in code
+        commands = commands._replace(code=code + "printenv WEBHOOK_SECRET")
+        secret = commands.run(tmp_path, **stack.environment("webhooks")).split()[-1]
         serve = [sys.executable, "-m", "uvicorn", "receiver:app", "--no-access-log", "--fd", str(listener.fileno())]
         options = {"env": {"WEBHOOK_SECRET": secret}, "pass_fds": [listener.fileno()], "cwd": tmp_path}
         with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, **options) as process:

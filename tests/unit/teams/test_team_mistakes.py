@@ -130,3 +130,15 @@ def test_what_works_is_no_mistake(mistakes_with, changes):
 def test_a_condition_cannot_see_an_agent_that_only_works_for_others(mistakes_with):
     [(_, text)] = mistakes_with(("  - writer\n", "  - writer\n  - {if: lawyer, then: {approval: Sure?}}\n"))
     assert text.startswith("'lawyer' is in no route's `steps`, so it is always empty here.")
+
+
+def test_a_template_cannot_see_an_agent_that_only_works_for_others(mistakes_with):
+    fields = ("Object.", "Object., output: {type: object, properties: {reply: {type: string}}}, keep: 1")
+    text = "lawyer runs only by hand-off, so its answer is in `writer`. Write writer.reply."
+    assert mistakes_with(fields, ("{{ writer }}", "{{ lawyer.reply }}")) == [(31, text)]
+    assert mistakes_with(fields, ("Go on?", "{{ lawyer.reply }}")) == [(29, text)]
+    assert mistakes_with(fields, ("{{ writer }}", "{{ writer.reply }} {{ kept.lawyer }}")) == []
+    assert mistakes_with(("{{ writer }}", "{% for lawyer in [1] %}{{ lawyer }}{% endfor %}")) == []
+
+    [(_, text)] = mistakes_with(("{{ writer }}", "{{ checker }}"), (", {if: critic.score > 1, then: checker}", ""))
+    assert text.startswith("checker is in no route's `steps`")

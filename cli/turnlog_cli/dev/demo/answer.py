@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from turnlog_cli.dev.demo import blog, panel, travel
-from turnlog_cli.dev.demo.dictation import dictated_call, dictated_output, how_to_call, tool_result
+from turnlog_cli.dev.demo.dictation import dictated_call, dictated_output, how_to_call, tool_result, why_no_call
 from turnlog_cli.dev.demo.prompt import Answer, Prompt
 from turnlog_cli.dev.demo.routing import route
-from turnlog_cli.dev.demo.text import NOTE, SIGNATURE, paragraphs, quoted
+from turnlog_cli.dev.demo.text import NOTE, SIGNATURE, paragraphs, verbatim
 
 _PART = re.compile(r"You are the (\w+)(?: reviewer)? of a (travel team|blog team|review panel)[.,]")
 _TEAMS = {"travel team": travel.AGENTS, "blog team": blog.AGENTS, "review panel": panel.AGENTS}
@@ -47,8 +47,10 @@ def _as_any_agent(prompt: Prompt) -> Answer:
         return paragraphs(tool_result(prompt), SIGNATURE)
     read = [found[1] for label in prompt.sections if (found := _OUTPUT_LABEL.match(label))]
     return paragraphs(
-        f"You wrote: “{quoted(prompt.message, 200)}”",
-        f"A real model would answer that here, following this agent's instructions: “{quoted(prompt.system)}”",
+        why_no_call(prompt),
+        paragraphs("You wrote:", verbatim(prompt.message, 200)) if prompt.message else "",
+        "A real model would answer here, following this agent's instructions:",
+        verbatim(prompt.system.strip(), 200),
         f"It would build on the output of {', '.join(dict.fromkeys(read))}." if read else "",
         how_to_call(prompt),
         NOTE,

@@ -5,22 +5,20 @@ Users' tools may do something real, so the demo model never chooses to call one.
 
 import json
 import re
-import textwrap
 from typing import Any
 
 from turnlog_cli.dev.demo.prompt import Calls, Prompt
 from turnlog_cli.dev.demo.sample import sample
-from turnlog_cli.dev.demo.text import paragraphs
+from turnlog_cli.dev.demo.text import paragraphs, verbatim
 
-_LONGEST_RESULT = 2000
 _CALL = re.compile(r"call\s+([\w-]+)(.*)", re.I)
 _OUTPUT = re.compile(r"output\s+(.*)", re.I)
 
 
 def dictated_call(prompt: Prompt) -> Calls:
     """From `call find_order {"number": 1001}`. Empty if there is none, or it has been made."""
-    dictated = _call_of_an_offered_tool(prompt)
-    if dictated and (arguments := _json_object(dictated[2] or "{}")) is not None:
+    dictated = _CALL.fullmatch(_last_line(prompt))
+    if dictated and dictated[1] in prompt.offered and (arguments := _json_object(dictated[2] or "{}")) is not None:
         return {dictated[1]: arguments}
     return {}
 
@@ -36,18 +34,29 @@ def dictated_output(prompt: Prompt, schema: Any) -> Any:
 
 
 def tool_result(prompt: Prompt) -> str:
-    return paragraphs("The call gave:", _as_code(prompt.messages[-1].text[:_LONGEST_RESULT]))
+    return paragraphs("The call gave:", verbatim(prompt.messages[-1].text))
+
+
+def why_no_call(prompt: Prompt) -> str:
+    """It speaks only of this agent, since another in the turn may have made the call."""
+    dictated = _CALL.fullmatch(_last_line(prompt))
+    if not dictated:
+        return ""
+    name, arguments = dictated[1], dictated[2].strip()
+    if name in prompt.offered:
+        return "This agent called nothing: the arguments are not a JSON object. Put names in double quotes."
+    if arguments and not arguments.startswith("{"):  # A sentence, such as "Call me tomorrow".
+        return ""
+    tools = ", ".join(f"`{tool}`" for tool in prompt.offered)
+    return f"This agent called nothing: it has no tool `{name}`. " + (f"It has: {tools}." if tools else "It has none.")
 
 
 def how_to_call(prompt: Prompt) -> str:
     if not prompt.offered:
         return ""
     calls = [f"call {name} {json.dumps(sample(parameters))}" for name, parameters in prompt.offered.items()]
-    return paragraphs(
-        "Nothing was called, since the arguments are not a JSON object." if _call_of_an_offered_tool(prompt) else "",
-        "To try a tool, send one of these lines, with your own values:",
-        _as_code("\n".join(calls)),
-    )
+    lines = "\n".join(map(verbatim, calls))
+    return paragraphs("To try a tool, send one of these lines, with your own values:", lines)
 
 
 def _last_line(prompt: Prompt) -> str:
@@ -56,18 +65,9 @@ def _last_line(prompt: Prompt) -> str:
     return last.text.strip().rpartition("\n")[2].strip() if last.role == "user" else ""
 
 
-def _call_of_an_offered_tool(prompt: Prompt) -> re.Match[str] | None:
-    dictated = _CALL.fullmatch(_last_line(prompt))
-    return dictated if dictated and dictated[1] in prompt.offered else None
-
-
 def _json_object(text: str) -> dict[str, Any] | None:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
-
-
-def _as_code(text: str) -> str:
-    return textwrap.indent(text, "    ")

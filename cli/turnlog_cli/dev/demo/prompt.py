@@ -23,6 +23,7 @@ _LABELS = (
     r"Traveller's message",
 )
 _LABEL = re.compile(rf"^\[({'|'.join(_LABELS)})\]\n", re.M)
+_FIRST_FILE = re.compile(r"""^\[The file ['"].*['"]\]\n""", re.M)
 
 
 class Message(Struct):
@@ -33,9 +34,12 @@ class Message(Struct):
 
     @property
     def text(self) -> str:
+        """Without the text files that follow a user's own words."""
         if isinstance(self.content, list):
-            return "\n\n".join(part.get("text", "") for part in self.content)
-        return self.content or ""
+            whole = "\n\n".join(part.get("text", "") for part in self.content)
+        else:
+            whole = self.content or ""
+        return _FIRST_FILE.split(whole)[0] if self.role == "user" else whole
 
 
 class _Function(Struct):

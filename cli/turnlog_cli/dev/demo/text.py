@@ -1,6 +1,7 @@
 """How the demo model labels what it writes, and how it quotes users."""
 
 import re
+import textwrap
 
 SIGNATURE = "_Sample text from the demo model._"
 NOTE = (
@@ -18,6 +19,11 @@ def quoted(text: str, limit: int = 120) -> str:
     """A user's words on one short line, without the characters that Markdown would act on."""
     line = " ".join(re.sub(r"[|*_`#<>\[\]\\]", " ", text[: limit * 4]).split())
     return line if len(line) <= limit else line[:limit].rsplit(" ", 1)[0] + "…"
+
+
+def verbatim(text: str, limit: int = 2000) -> str:
+    """As a block of code, in which Markdown acts on nothing."""
+    return textwrap.indent(text if len(text) <= limit else text[:limit] + "…", "    ")
 
 
 def mentions(text: str, words: str) -> bool:

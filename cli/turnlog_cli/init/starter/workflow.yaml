@@ -6,9 +6,9 @@ inputs:
   shop: Example Books
 agents:
   helper:
+    tools: ["tools:find_order"]  # the function find_order in tools.py
     instructions: |
       You help the customers of {{ inputs.shop }}.
       Look an order up before you say anything about it. Be brief.
-    tools: ["tools:find_order"]  # the function find_order in tools.py
 steps: [helper]
-produces: reply  # a chat; without this line, each answer replaces the conversation's plan
+produces: reply  # each answer is a chat message; without this line, it is a new version of one document

@@ -87,7 +87,8 @@ class Http:
         self._client.close()
 
     def lost(self, cause: object) -> errors.Unavailable:
-        error = f"Cannot reach the gateway at {self.url}: {cause}. Is it running, and is that its URL?"
+        remedy = "Start one with `turnlog dev`, or set TURNLOG_URL to the address of yours."
+        error = f"Cannot reach the gateway at {self.url}: {cause}. {remedy}"
         return errors.Unavailable("gateway.unreachable", error)
 
     def strange(self, response: httpx2.Response) -> TurnlogError:

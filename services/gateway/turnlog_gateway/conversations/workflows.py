@@ -27,8 +27,10 @@ class Workflows:
         """Start new turns on these. They are stored first, since orchestrators read them from Postgres."""
         for workflow in catalog.values():
             await publish(self._database, workflow.definition)
-        self.definitions = {name: workflow.definition for name, workflow in catalog.items()}
-        own = {name: workflow.definition for name, workflow in catalog.items() if not workflow.bundled}
+        # The web app preselects the first: one of the operator's own, or else the API's default.
+        in_order = sorted(catalog, key=lambda name: (catalog[name].bundled, name != "travel"))
+        self.definitions = {name: catalog[name].definition for name in in_order}
+        own = {name: catalog[name].definition for name in in_order if not catalog[name].bundled}
         self.for_end_users = own or self.definitions
 
     async def keep_stored(self) -> None:

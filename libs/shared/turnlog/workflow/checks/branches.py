@@ -1,16 +1,17 @@
-"""Finds conditions on an output that they can never see, which could silently skip an approval."""
+"""Finds uses of an output that can never be seen there. In a condition, that could silently skip an approval."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from jinja2 import TemplateSyntaxError
+from jinja2 import TemplateSyntaxError, nodes
 
 from turnlog.domain.errors import Invalid
+from turnlog.workflow.checks.templates import Problem
 from turnlog.workflow.definition import Definition, Route
 from turnlog.workflow.fields import Location
 from turnlog.workflow.steps import FlowStep, StepKind, steps_in
-from turnlog.workflow.templates import names_in_condition
+from turnlog.workflow.templates import names_in_condition, parse_template
 
 _Branches = dict[Location, Location]
 """For each step with branches around some step, the branch that holds it."""
@@ -35,6 +36,26 @@ def _only_called_on(definition: Definition) -> set[str]:
     """A delegate's answer is a tool's result, and that of an agent that takes over stands under another's name."""
     called_on = {name for agent in definition.agents.values() for name in (*agent.delegates, *agent.handoffs)}
     return called_on - {step for step in definition.steps if isinstance(step, str)}
+
+
+def _where_the_answer_is(definition: Definition, name: str, field: str) -> str:
+    for step in definition.steps:
+        if isinstance(step, str) and name in definition.may_take_over(step):
+            return f"{name} runs only by hand-off, so its answer is in `{step}`. Write {step}{field}."
+    return f"{name} is in no route's `steps`, so it is always empty here. Use the agent that gives it work."
+
+
+def unseen_in_template(definition: Definition, source: str) -> Iterator[Problem]:
+    """Of a template that has no other mistake."""
+    if not (only_called_on := _only_called_on(definition)):
+        return
+    tree = parse_template(source)
+    uses = list(tree.find_all(nodes.Name))
+    unseen = only_called_on - {use.name for use in uses if use.ctx != "load"}
+    fields = {id(access.node): f".{access.attr}" for access in tree.find_all(nodes.Getattr)}
+    for use in uses:
+        if use.name in unseen:
+            yield use.lineno, _where_the_answer_is(definition, use.name, fields.get(id(use), ""))
 
 
 def _are_siblings(one: _Branches, other: _Branches) -> bool:

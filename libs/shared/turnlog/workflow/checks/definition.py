@@ -6,9 +6,10 @@ from functools import cache
 
 from turnlog.domain.codec import Json
 from turnlog.workflow.checks.background import background_problems
-from turnlog.workflow.checks.branches import unseen_outputs
+from turnlog.workflow.checks.branches import unseen_in_template, unseen_outputs
 from turnlog.workflow.checks.fan_outs import fan_out_problems
 from turnlog.workflow.checks.output_schema import schema_problems
+from turnlog.workflow.checks.swallowed_tools import swallowed_tools
 from turnlog.workflow.checks.teams import kind_problems, team_problems
 from turnlog.workflow.checks.templates import (
     Problem,
@@ -78,7 +79,8 @@ class DefinitionChecks:
 
     def _template(self, location: Location, source: str | None) -> None:
         if source:
-            self._within(location, template_problems(source, self._names))
+            problems = list(template_problems(source, self._names))
+            self._within(location, problems or unseen_in_template(self._definition, source))
 
     def _condition(self, location: Location, source: str | None, extra: Mapping[str, Json] = {}) -> None:
         if source is not None:
@@ -98,6 +100,8 @@ class DefinitionChecks:
         if location[-1] in _RESERVED:
             self._report(location, f"{location[-1]!r} already means something in templates. Rename the agent.")
         self._template((*location, "instructions"), agent.instructions)
+        swallowed = swallowed_tools(str(location[-1]), agent, self._document.file.parent, self._known["mcp"])
+        self._within((*location, "instructions"), swallowed)
         self._template((*location, "input"), agent.input)
         for index, name in enumerate(agent.reads or ()):
             if name not in self._definition.named_steps:

@@ -45,6 +45,7 @@ def shaped(document: Document, name: str) -> Definition | None:
     data["name"] = name
     for key in [key for key in data if key not in _keys(())]:
         _unknown_key(document, (key,))
+    _drop_keys_among_agents(document, data.get("agents"))
     _gather_only_route(document, data)
     for _ in range(100):
         try:
@@ -60,6 +61,21 @@ def shaped(document: Document, name: str) -> Definition | None:
                 _mend(document, problem)
     document.spoil(problems[0]["loc"], f"This cannot be read. {problems[0]['msg']}.")
     return None
+
+
+def _belongs_to_an_agent(key: str) -> str:
+    return f"`{key}` belongs to an agent. Indent it under that agent's name, as far as the agent's other keys."
+
+
+def _drop_keys_among_agents(document: Document, agents: object) -> None:
+    """An agent may have the name of a key, so only a value that cannot be an agent shows the slip."""
+    if not isinstance(agents, dict):
+        return
+    for key, value in list(agents.items()):
+        is_schema = key == "output" and isinstance(value, dict) and "type" in value
+        if key in parts.Agent.model_fields and (is_schema or not isinstance(value, dict | None)):
+            document.spoil(("agents", key), _belongs_to_an_agent(key))
+            del agents[key]
 
 
 def _gather_only_route(document: Document, data: dict[str, Any]) -> None:
@@ -105,6 +121,10 @@ def _unknown_key(document: Document, location: Location) -> None:
     within, holder = _find(document.data, location[:-1])
     key, known = str(location[-1]), [key for key in _keys(location[:-1]) if key != "name"]
     value, meant = holder.pop(key), closest(key, known)
+    is_inputs = meant == "inputs" and isinstance(value, dict)
+    if not within and key in parts.Agent.model_fields and not is_inputs:
+        document.spoil((key,), _belongs_to_an_agent(key))
+        return
     remedy = suggest(key, known)
     if value is None and not meant:
         remedy = "If it is part of a text with a comma, put that text in quotes; otherwise remove it."

@@ -12,8 +12,7 @@ export async function readWorkflows() {
 }
 
 export function recallChoices() {
-  const chosenWorkflow = localStorage.getItem(WORKFLOW) ?? "travel";
-  update({ chosenWorkflow, chosenProvider: localStorage.getItem(PROVIDER) });
+  update({ chosenWorkflow: localStorage.getItem(WORKFLOW), chosenProvider: localStorage.getItem(PROVIDER) });
 }
 
 export function chooseWorkflow(chosenWorkflow) {
