@@ -39,3 +39,15 @@ def test_what_only_looks_like_a_slip_loads(read, rest):
 def test_a_key_outside_its_agent_is_named(read, indent, entry):
     [(line, text)] = read(START + indent + entry)[1]
     assert line == 6 and text.startswith(f"`{entry.partition(':')[0]}` belongs to an agent. Indent it under")
+
+
+@pytest.mark.parametrize("indent", ["", "  "])
+@pytest.mark.parametrize("tools", [" [tools:pay_fee]", "\n      - tools:pay_fee"])
+def test_it_is_named_above_the_agents_other_keys_too(read, indent, tools):
+    [(line, text)] = read(f"agents:\n  helper:\n{indent}tools:{tools}\n    instructions: Help.\nsteps: [helper]")[1]
+    assert line == 3 and text.startswith("`tools` belongs to an agent.")
+
+
+def test_a_key_that_is_in_its_place_is_not_blamed_for_the_next(read):
+    [(line, text)] = read("agents:\n  helper:\n    tools: []\n      instructions: Help.\nsteps: [helper]")[1]
+    assert line == 4 and "Check the indentation" in text

@@ -24,6 +24,10 @@ def refuse(mistakes: Iterable[Mistake]) -> None:
         raise Invalid("workflow.invalid", "\n".join(lines))
 
 
+def belongs_to_an_agent(key: str) -> str:
+    return f"`{key}` belongs to an agent. Indent it under that agent's name, as far as the agent's other keys."
+
+
 def closest(name: str, known: Iterable[str]) -> str | None:
     spellings = {option.lower(): option for option in known}
     matches = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.7)

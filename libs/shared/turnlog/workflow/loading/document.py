@@ -13,13 +13,15 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from turnlog.domain.codec import clean
+from turnlog.workflow.definition import Agent
 from turnlog.workflow.fields import Location
-from turnlog.workflow.mistakes import Mistake
+from turnlog.workflow.mistakes import Mistake, belongs_to_an_agent
 from turnlog.workflow.steps import CONDITION_KEYS
 
 _MOST_VALUES = 100_000
 _DEEPEST = 60
 _SWITCHES = ("yes", "no", "on", "off")
+_KEY = re.compile(rb"(?P<indent> *)(?P<name>[\w-]+):")
 _TAG = "tag:yaml.org,2002:"
 _TOO_LARGE = "The file nests too deeply or expands too far. Flatten it, or look for an alias inside its own anchor."
 
@@ -184,6 +186,22 @@ def _text(value: str) -> str:
     return str(clean(value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
 
 
+def _stray_agent_key(lines: list[bytes], stopped_at: int) -> tuple[int, str] | None:
+    """An agent's key that is indented too little stops the parser only at the next one, which is indented rightly."""
+    keys = [(number, found) for number, line in enumerate(lines[: stopped_at + 1], 1) if (found := _KEY.match(line))]
+    if not keys or keys[-1][0] != stopped_at + 1 or keys[-1][1]["name"].decode() not in Agent.model_fields:
+        return None
+    outer = [(number, found) for number, found in keys if len(found["indent"]) < len(keys[-1][1]["indent"])]
+    if len(outer) < 2:
+        return None
+    (_, above), (number, stray) = outer[-2:]
+    name = stray["name"].decode()
+    under_a_name = above["name"].decode() not in Agent.model_fields
+    if name in Agent.model_fields and under_a_name and len(stray["indent"]) <= len(above["indent"]):
+        return number, belongs_to_an_agent(name)
+    return None
+
+
 def _syntax_mistake(error: MarkedYAMLError, source: bytes) -> tuple[int, str]:
     unclosed = any(
         word in (error.context or "") for word in ("quoted scalar", "flow sequence", "flow map", "simple key")
@@ -195,6 +213,8 @@ def _syntax_mistake(error: MarkedYAMLError, source: bytes) -> tuple[int, str]:
     for number in range(max(mark.line - 1, 0), min(mark.line + 1, len(lines))):
         if re.search(rb"(^ *|:|-)\xc2\xa0", lines[number]):
             return number + 1, "A no-break space stands where YAML needs a plain one. Type the space again."
+    if "<block mapping start>" in (error.problem or "") and (stray := _stray_agent_key(lines, mark.line)):
+        return stray
     if b"```" in text:
         remedy = "Remove the Markdown fence."
     elif b"\t" in text:

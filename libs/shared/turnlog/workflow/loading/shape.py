@@ -9,7 +9,7 @@ from turnlog.workflow import definition as parts
 from turnlog.workflow.definition import ONLY_ROUTE, Definition, Route
 from turnlog.workflow.fields import NAME_RULE, Location, Part
 from turnlog.workflow.loading.document import Document
-from turnlog.workflow.mistakes import closest, suggest
+from turnlog.workflow.mistakes import belongs_to_an_agent, closest, suggest
 from turnlog.workflow.steps import CONDITION_KEYS, KINDS, tag_of
 
 _PATCH = "?"
@@ -63,10 +63,6 @@ def shaped(document: Document, name: str) -> Definition | None:
     return None
 
 
-def _belongs_to_an_agent(key: str) -> str:
-    return f"`{key}` belongs to an agent. Indent it under that agent's name, as far as the agent's other keys."
-
-
 def _drop_keys_among_agents(document: Document, agents: object) -> None:
     """An agent may have the name of a key, so only a value that cannot be an agent shows the slip."""
     if not isinstance(agents, dict):
@@ -74,7 +70,7 @@ def _drop_keys_among_agents(document: Document, agents: object) -> None:
     for key, value in list(agents.items()):
         is_schema = key == "output" and isinstance(value, dict) and "type" in value
         if key in parts.Agent.model_fields and (is_schema or not isinstance(value, dict | None)):
-            document.spoil(("agents", key), _belongs_to_an_agent(key))
+            document.spoil(("agents", key), belongs_to_an_agent(key))
             del agents[key]
 
 
@@ -123,7 +119,7 @@ def _unknown_key(document: Document, location: Location) -> None:
     value, meant = holder.pop(key), closest(key, known)
     is_inputs = meant == "inputs" and isinstance(value, dict)
     if not within and key in parts.Agent.model_fields and not is_inputs:
-        document.spoil((key,), _belongs_to_an_agent(key))
+        document.spoil((key,), belongs_to_an_agent(key))
         return
     remedy = suggest(key, known)
     if value is None and not meant:
