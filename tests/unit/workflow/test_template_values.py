@@ -29,3 +29,9 @@ def test_a_selection_of_nothing_is_false():
 def test_a_method_is_not_printed():
     with pytest.raises(Invalid, match=r"`title` is a method here, not a field. To call it, write title\(\)"):
         render("{{ text.title }}", NAMES)
+
+
+@pytest.mark.parametrize("template", ["{{ text.format }}", "{% for name in names %}{{ loop.cycle }}{% endfor %}"])
+def test_nor_is_one_that_is_written_in_python(template):
+    with pytest.raises(Invalid, match="is a method here"):
+        render(template, NAMES)

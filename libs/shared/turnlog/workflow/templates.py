@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from types import BuiltinMethodType
+from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 import msgspec
@@ -106,7 +106,7 @@ def _shown(value: object) -> object:
     budget.make(budget.measure(value), PRINT)
     if isinstance(value, dict | list):
         return as_text(_plain(value))
-    if isinstance(value, BuiltinMethodType):
+    if isinstance(value, BuiltinMethodType | MethodType | FunctionType):
         raise TypeError(f"`{value.__name__}` is a method here, not a field. To call it, write {value.__name__}()")
     return value
 
