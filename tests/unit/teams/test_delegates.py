@@ -61,13 +61,17 @@ def test_a_delegate_is_a_tool_whose_result_is_its_output(team):
 
 def test_it_sees_the_history_and_earlier_outputs_and_gives_the_turn_none(team):
     replies = {"scout": ["Old", "New"], "editor": ["First", CHECK, "Second"], "checker": ["It is."]}
-    top = """steps: [scout, editor]
-            produces: reply
-            result: "{{ editor }} {{ checker | default('unchecked') }}"
+    top = """routes:
+              write:
+                when: Always.
+                steps: [scout, editor]
+                produces: reply
+                result: "{{ editor }} {{ checker | default('unchecked') }}"
+              check: {when: Never., steps: [checker]}
     """
     chat = (harness := team(replies, top=top)).create()
-    chat.send("One")
-    assert chat.send("Two").assistant_reply == "Second unchecked"
+    chat.send("One", route="write")
+    assert chat.send("Two", route="write").assistant_reply == "Second unchecked"
     [asked] = requests_of(harness, "checker")
     assert said(asked) == ["One", "First unchecked", "[Output of scout]\nNew", "Is it so?"]
 

@@ -25,7 +25,7 @@ AGENTS = """
         keep: 1
       billing: {description: Invoices., instructions: billing, handoffs: triage, keep: 1}
       sales: {instructions: sales}
-      closer: {instructions: "Close {{ triage }}|{{ billing }}|{{ kept.triage }}{{ kept.billing }}"}
+      closer: {instructions: "Close {{ triage }}|{{ kept.triage }}{{ kept.billing }}"}
 """
 ALONE = "steps: [triage]\nproduces: reply"
 TO_BILLING, TO_TRIAGE = call("transfer_to_billing"), call("transfer_to_triage")
@@ -70,7 +70,7 @@ def test_of_two_in_one_reply_the_first_counts(desk):
 def test_its_answer_is_the_output_of_the_agent_that_the_flow_names(desk):
     harness = desk("steps: [triage, closer]", triage=[TO_BILLING], billing=["Refunded."], **numbered("closer"))
     harness.create().send("Hi")
-    assert instructions(harness.requests[-1]) == "Close Refunded.||[][]"
+    assert instructions(harness.requests[-1]) == "Close Refunded.|[][]"
     assert said(harness.requests[-1])[0] == "[Output of triage]\nRefunded."
 
 
@@ -79,7 +79,7 @@ def test_an_answer_is_kept_by_the_agent_that_gave_it(desk):
     chat = (harness := desk("steps: [triage, closer]", **replies)).create()
     chat.send("One")
     chat.send("Two")
-    assert instructions(harness.requests[-1]) == 'Close Hello.||[]["Refunded."]'
+    assert instructions(harness.requests[-1]) == 'Close Hello.|[]["Refunded."]'
 
 
 def test_later_turns_start_with_the_last_holder_until_it_hands_back(desk):
