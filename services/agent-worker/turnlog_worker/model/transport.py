@@ -6,7 +6,7 @@ import aiohttp
 import httpx2
 from yarl import URL
 
-from turnlog.proxies import proxy_for
+from turnlog.proxies import Proxies
 from turnlog_worker.model.faults import LONGEST_ERROR
 
 # aiohttp's own read time-out would set a timer for each read. `connect` also covers looking up the name.
@@ -32,7 +32,7 @@ class Transport(httpx2.AsyncBaseTransport):
     """For requests to one URL."""
 
     def __init__(self, url: str) -> None:
-        self._proxy = proxy_for(URL(url))
+        self._proxy = Proxies().for_url(URL(url))
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

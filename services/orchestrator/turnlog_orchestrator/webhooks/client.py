@@ -14,7 +14,7 @@ from standardwebhooks import Webhook
 from yarl import URL
 
 from turnlog.domain.webhook_urls import receiver_url
-from turnlog.proxies import proxy_for
+from turnlog.proxies import Proxies
 from turnlog.store.webhooks.outbox import Delivery
 from turnlog_orchestrator.webhooks.backoff import asked_wait
 
@@ -54,7 +54,7 @@ def _signed_headers(delivery: Delivery, now: datetime) -> dict[str, str]:
 
 class WebhookClient:
     def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+        self._timeout, self._proxies = timeout, Proxies()
         self._session = aiohttp.ClientSession(
             # With a limit on all connections, slow receivers could take those of the others.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
@@ -69,7 +69,7 @@ class WebhookClient:
             headers["authorization"] = receiver.authorization
         url = URL(receiver.target, encoded=True)  # A signed URL is valid only as it was written.
         request = self._session.post(
-            url, data=delivery.body.encode(), headers=headers, allow_redirects=False, proxy=proxy_for(url)
+            url, data=delivery.body.encode(), headers=headers, allow_redirects=False, proxy=self._proxies.for_url(url)
         )
         # The body is not read. If more of it is to come, leaving this block closes the connection.
         async with request as response:
