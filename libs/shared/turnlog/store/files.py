@@ -8,10 +8,9 @@ from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select
 from sqlalchemy.dialects.postgresql import insert
 
 from turnlog.domain.errors import no_file
-from turnlog.domain.events import TurnAccepted, TurnQueued
+from turnlog.domain.events import is_instruction
 from turnlog.domain.files import Attachment
 from turnlog.domain.ids import is_id
-from turnlog.domain.sources import PEOPLE
 from turnlog.store.database import Database, among
 from turnlog.store.read import read_events
 from turnlog.store.scope import Scope
@@ -49,8 +48,7 @@ async def _is_hidden(database: Database, scope: Scope, row: asyncpg.Record) -> b
     )
     for conversation_id, version in await database.fetch(uses):
         for event in (await read_events(database, conversation_id, [version])).values():
-            turn = event.turn if isinstance(event, TurnQueued) else event
-            if not isinstance(turn, TurnAccepted) or turn.source in PEOPLE:
+            if not is_instruction(event):
                 return False
     return True
 

@@ -114,7 +114,7 @@ def text_of(event: Event) -> str:
 WithFiles = ConversationCreated | TurnAccepted | TurnQueued | QuestionAnswered
 
 
-def is_instruction(event: WithFiles) -> bool:
+def is_instruction(event: Event) -> bool:
     """Its message and its files are the owner's alone."""
     turn = event.turn if isinstance(event, TurnQueued) else event
     return isinstance(turn, TurnAccepted) and turn.source not in PEOPLE
