@@ -130,6 +130,13 @@ async def test_only_the_providers_own_key_is_sent(server, connect, api_name, mon
     assert sent == [set(), {"Bearer own-secret"}]
 
 
+async def test_no_cookie_passes_from_one_call_to_the_next(server, ask):
+    server.will_send(b"busy", status=503, headers={"Set-Cookie": "session=first; Path=/"})
+    await ask()
+    await ask()
+    assert [request.headers.get("Cookie") for request in server.requests] == [None, None]
+
+
 async def test_a_redirect_is_not_followed(server, serve, ask, api_name):
     elsewhere = await serve()
     server.will_send(b"moved", status=307, headers={"Location": f"{elsewhere.url}/{api_name}"})

@@ -14,7 +14,6 @@ from turnlog.domain import model_errors
 from turnlog_worker.model import faults
 from turnlog_worker.model.faults import Fault
 from turnlog_worker.model.providers import Provider
-from turnlog_worker.model.transport import Transport
 
 HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "turnlog"}
 
@@ -62,12 +61,6 @@ class Connection:
 
     async def close(self) -> None:
         await self._client.close()
-
-
-def http_client_for(provider: Provider) -> httpx2.AsyncClient:
-    client = httpx2.AsyncClient(transport=Transport(provider.url), trust_env=False)
-    client.headers.clear()
-    return client
 
 
 def fault_of(error: Exception) -> Fault:

@@ -26,6 +26,12 @@ class Timeouts(NamedTuple):
     total: float
 
 
+async def _let_text_go_out() -> None:
+    """One pass of the event loop hands it to the NATS client, and the next writes it."""
+    await asyncio.sleep(0)
+    await asyncio.sleep(0)
+
+
 async def exchange(
     connection: Connection,
     body: bytes,
@@ -52,6 +58,8 @@ async def exchange(
                 stream.on_eof(end_rest)
                 while data := unread_before_break(stream) or await stream.readany():
                     rest = on_text(text) if (text := assembler.feed(data)) else None
+                    if rest and not size and stream.is_eof():
+                        await _let_text_go_out()  # The answer has come in one piece, and its reader has seen nothing.
                     if reply.progress != progress:
                         if not progress:
                             on_begun()

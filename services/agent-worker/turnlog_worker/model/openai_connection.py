@@ -2,8 +2,9 @@
 
 import openai
 
-from turnlog_worker.model.connection import HEADERS, Connection, http_client_for
+from turnlog_worker.model.connection import HEADERS, Connection
 from turnlog_worker.model.providers import Provider
+from turnlog_worker.model.transport import DirectClient
 
 
 class _Client(openai.AsyncOpenAI):
@@ -16,6 +17,6 @@ class _Client(openai.AsyncOpenAI):
 def connect(provider: Provider) -> Connection:
     # Each credential that is left out here is read from OpenAI's variables.
     client = _Client(
-        api_key="unused", admin_api_key="", base_url=provider.address, http_client=http_client_for(provider)
+        api_key="unused", admin_api_key="", base_url=provider.address, http_client=DirectClient(provider.url)
     )
     return Connection(provider, openai, client, security={})

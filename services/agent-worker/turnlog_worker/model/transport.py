@@ -1,6 +1,7 @@
 """aiohttp under the openai package. Unlike the package's own transport, it lets the caller read the body directly."""
 
 from collections.abc import AsyncIterator
+from typing import Any
 
 import aiohttp
 import httpx2
@@ -28,9 +29,7 @@ class _Body(httpx2.AsyncByteStream):
         self._response.release()  # Closes the connection unless the body has ended.
 
 
-class Transport(httpx2.AsyncBaseTransport):
-    """For requests to one URL."""
-
+class _Transport(httpx2.AsyncBaseTransport):
     def __init__(self, url: str) -> None:
         self._proxy = Proxies().for_url(URL(url))
         self._session: aiohttp.ClientSession | None = None
@@ -51,12 +50,29 @@ class Transport(httpx2.AsyncBaseTransport):
         # aiohttp has undone any compression.
         headers = [header for header in response.raw_headers if header[0].lower() != b"content-encoding"]
         return httpx2.Response(
-            response.status, headers=headers, stream=_Body(response), extensions={"body": response.content}
+            response.status,
+            headers=headers,
+            stream=_Body(response),
+            request=request,
+            extensions={"body": response.content},
         )
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
+
+
+class DirectClient(httpx2.AsyncClient):
+    """For requests to one URL. It sends them as they are, with no cookies, redirects or headers of its own."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(transport=_Transport(url), trust_env=False)
+
+    def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
+        return httpx2.Request(method, url, content=options["content"], headers=options["headers"])
+
+    async def send(self, request: httpx2.Request, **_: object) -> httpx2.Response:
+        return await self._transport.handle_async_request(request)
 
 
 def body_of(response: httpx2.Response) -> aiohttp.StreamReader:
