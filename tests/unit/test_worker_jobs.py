@@ -2,10 +2,14 @@ import asyncio
 from datetime import UTC, datetime
 from unittest.mock import AsyncMock, MagicMock
 
-from turnlog.bus.messages import Abort
+import pytest
+
+from turnlog.bus.messages import Abort, ClaimAnswer
+from turnlog.bus.request_reply import RequestKind
 from turnlog.domain.calls import RouterKey
 from turnlog.domain.codec import encode
 from turnlog.domain.jobs import Job, ModelCall
+from turnlog_worker.claims import Claims, Granted
 from turnlog_worker.jobs import Jobs
 
 
@@ -24,3 +28,13 @@ async def test_a_job_that_another_worker_claimed_before_it_began_is_not_run():
     await jobs.on_delivery(delivery)
 
     claims.claim.assert_awaited_once()
+
+
+async def test_an_unreadable_answer_fails_its_claim_and_not_the_turns_next(monkeypatch):
+    monkeypatch.setattr(RequestKind, "ask", AsyncMock(side_effect=[ValueError("unreadable"), ClaimAnswer((1,))]))
+    job, claims = Job("c", 1, "t", "flow", "agent", RouterKey(0, 0), ModelCall(())), Claims(MagicMock())
+
+    async with asyncio.timeout(5):
+        with pytest.raises(ValueError, match="unreadable"):
+            await claims.claim(job, maybe_seen=True)
+        assert await claims.claim(job, maybe_seen=True) == Granted(1)

@@ -64,6 +64,12 @@ class Claims:
             except Unavailable:
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
+            except Exception as error:
+                # Their jobs go back to the queue. Unanswered, they would keep their leases for ever.
+                for claim in claims:
+                    if claim in waiting and not waiting[claim].done():
+                        waiting[claim].set_exception(error)
+                continue
             for claim, attempt in zip(claims, answer.attempts, strict=True):
                 if claim in waiting and not waiting[claim].done():
                     records = answer.records.get(claim.claim_id, {})
