@@ -30,6 +30,7 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 _LISTING_SECONDS = 30
+_BUSY_FROM = 16
 _SHARED_TRIES = 3
 
 
@@ -46,7 +47,8 @@ async def _load_into(process: ToolProcess, uses: Iterable[str]) -> None:
 
 
 async def _fits(run: ToolRun, process: ToolProcess) -> bool:
-    if (run.use, run.checked_with) in process.has_checked:
+    # A busy process is asked even so: waiting for its answers is what keeps a flood from getting ahead of others.
+    if (run.use, run.checked_with) in process.has_checked and len(process.requests) < _BUSY_FROM:
         return True
     return await process.requests.ask(m.Fit(run.use, run.arguments), CHECK_SECONDS, bool)
 
