@@ -26,11 +26,11 @@ COMMANDS = {
     "erase": ("erase", "Erase everything of an owner or an end user."),
 }
 _NOT_FOR_SERVICES = {
-    "gateway": ("rich", "greenlet"),
-    "orchestrator": ("rich", "greenlet", "uvicorn"),
+    "gateway": ("rich", "greenlet", "aiohttp"),
+    "orchestrator": ("rich", "greenlet", "uvicorn", "aiohttp"),
     "worker": ("rich", "greenlet", "uvicorn"),
 }
-"""structlog and FastStream load these if they can, for features that the service does not use: about 5 MB in each."""
+"""Other libraries load these if they can, for features that few use or none: 5 to 12 MB in each service."""
 
 
 def _overview() -> str:

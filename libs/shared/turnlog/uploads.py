@@ -5,8 +5,6 @@ from base64 import b64decode
 from contextlib import suppress
 from typing import NamedTuple
 
-import puremagic
-
 from turnlog.domain.errors import Invalid, TooLarge
 from turnlog.domain.files import IMAGES, MAX_FILE_BYTES, PDF, TEXT, Attachment
 from turnlog.domain.ids import derived_id
@@ -46,6 +44,8 @@ def _typed(name: str, data: bytes) -> tuple[str, bytes]:
     with suppress(UnicodeDecodeError):
         if b"\0" not in data and not data.startswith(b"%PDF-"):
             return TEXT, data.decode("utf-8-sig").replace("\r\n", "\n").encode()
+    import puremagic  # Its tables take 1.4 MB.
+
     is_other_riff = data.startswith(b"RIFF") and data[8:12] != b"WEBP"  # puremagic offers WebP for WAV and AVI too.
     with suppress(puremagic.PureError):
         for match in puremagic.magic_string(data):

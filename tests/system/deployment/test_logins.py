@@ -6,8 +6,9 @@ from urllib.parse import quote
 import pytest
 from sqlalchemy import text
 
+from tests.support.stack import Stack
 from tests.system.deployment.identities import certificate, nats_operator
-from tests.system.deployment.servers import ConfiguredNats
+from tests.system.deployment.servers import WORKFLOWS, ConfiguredNats
 from turnlog.bus import connection, subjects
 from turnlog.bus.queue.work_queue import Queue
 from turnlog.domain.errors import Invalid, TurnlogError, Unavailable
@@ -63,6 +64,17 @@ async def test_a_creds_file_logs_in_however_it_was_saved(tmp_path):
         for wrong in ("SUAnother kind of file", creds.replace("\nSU", "\n??")):
             file.write_text(wrong)
             assert "TURNLOG_NATS_CREDS" in await nats_refusal(nats.address, nats_creds=file)
+
+
+def test_the_services_reach_nats_over_a_websocket(tmp_path):
+    port = free_port()
+    # With a variable for the interpreter, each service does its own imports, as it does for users.
+    environment = {"TURNLOG_NATS_URL": f"ws://127.0.0.1:{port}", "PYTHONUTF8": "1"}
+    with (
+        ConfiguredNats(tmp_path / "nats", websocket={"listen": f"127.0.0.1:{port}", "no_tls": True}),
+        Stack(tmp_path / "stack", WORKFLOWS, environment) as stack,
+    ):
+        assert stack.api.conversation("pair").say()["status"] == "completed"
 
 
 async def test_a_nats_without_jetstream_or_without_a_cluster_is_named(tmp_path):

@@ -5,6 +5,7 @@ import ssl
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
+import nats.aio.transport
 from faststream.nats.security import NatsCredentials, NatsSecurity, NatsToken, NatsUserPassword
 
 from turnlog.domain.errors import Invalid
@@ -65,7 +66,16 @@ def _security(settings: NatsSettings, urls: list[SplitResult]) -> NatsSecurity:
     return NatsSecurity(ssl_context=context)
 
 
+def _enable_websockets() -> None:
+    """nats-py looks for aiohttp only as it is imported, when services hide that to save memory."""
+    import aiohttp
+
+    nats.aio.transport.aiohttp = aiohttp  # type: ignore[attr-defined]
+
+
 def login(settings: NatsSettings) -> tuple[list[str], NatsSecurity]:
     """The servers, without credentials. The first URL that has some gives them for all."""
     urls = [_parsed(url.strip()) for url in settings.nats_url.strip(", ").split(",")]
+    if any(url.scheme in ("ws", "wss") for url in urls):
+        _enable_websockets()
     return [url._replace(netloc=url.netloc.rpartition("@")[2]).geturl() for url in urls], _security(settings, urls)

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import partial
 from time import monotonic
+from typing import TYPE_CHECKING
 
 import structlog
 from pydantic import Field
@@ -22,7 +23,9 @@ from turnlog.store.webhooks.deliveries import expire_deliveries
 from turnlog.store.webhooks.outbox import Delivery, claim, due_webhooks, record_failure, record_success
 from turnlog.telemetry.metrics import WEBHOOK_ATTEMPTS
 from turnlog_orchestrator.webhooks.backoff import next_wait
-from turnlog_orchestrator.webhooks.client import WebhookClient
+
+if TYPE_CHECKING:
+    from turnlog_orchestrator.webhooks.client import WebhookClient
 
 AT_ONCE = 8
 """Requests to one webhook."""
@@ -40,9 +43,16 @@ class WebhookSettings(Environment):
     """How long a webhook's receiver has to answer, from 1 to 300."""
 
 
+def _new_client(timeout: float) -> "WebhookClient":
+    from turnlog_orchestrator.webhooks.client import WebhookClient  # Its aiohttp takes 7 MB.
+
+    return WebhookClient(timeout)
+
+
 class Sender:
     def __init__(self, database: Database, timeout: float) -> None:
-        self._database, self._client, self._lease = database, WebhookClient(timeout), timedelta(seconds=2 * timeout)
+        self._database, self._timeout, self._lease = database, timeout, timedelta(seconds=2 * timeout)
+        self._client: WebhookClient | None = None
         # The rest of the pool is left to turns, however many deliveries are due.
         self._connections = asyncio.Semaphore(_CONNECTIONS)
         self._draining: dict[str, asyncio.Task[None]] = {}
@@ -93,6 +103,7 @@ class Sender:
 
     async def _deliver(self, delivery: Delivery) -> bool:
         """Whether the receiver took it."""
+        self._client = self._client or _new_client(self._timeout)
         result = await self._client.send(delivery)
         if result.delivered:
             outcome, record = "delivered", partial(record_success, self._database, delivery, result.summary)
@@ -118,7 +129,8 @@ class Sender:
             for task in draining:
                 task.cancel()
             await asyncio.wait(draining)
-        await self._client.close()
+        if self._client:
+            await self._client.close()
 
 
 @asynccontextmanager

@@ -55,7 +55,3 @@ def to_html(text: str) -> str:
         if style := token.attrs.pop("style", None):
             token.attrSet("align", str(style).removeprefix("text-align:"))
     return _cleaner.clean(_parser.renderer.render(tokens, _parser.options, {}))
-
-
-def all_to_html(texts: list[str]) -> list[str]:
-    return [to_html(text) for text in texts]

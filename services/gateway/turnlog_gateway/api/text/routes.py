@@ -12,7 +12,7 @@ from turnlog.domain.errors import TooLarge
 from turnlog.requests import Body
 from turnlog.text_diff import Kind, compare
 from turnlog.views import View
-from turnlog_gateway.api.text.markdown import all_to_html
+from turnlog_gateway.api.text.rendering import all_to_html
 
 MAX_CHARS = 250_000
 DEADLINE_SECONDS = 10
