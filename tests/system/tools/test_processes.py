@@ -10,12 +10,15 @@ from pathlib import Path
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from tests.support.effects import FAULTY_TOOLS, has_ended
 from tests.support.toolboxes import write_workflow
 from tests.support.waiting import eventually
+from turnlog.domain.digests import tool_set_digest
 from turnlog.domain.errors import Unavailable
 from turnlog.domain.jobs import McpServer, ModelCall, ToolRun
+from turnlog.domain.messages import ToolCall
 from turnlog.tool import ToolContext
 from turnlog.toolbox.toolbox import Toolbox
 from turnlog.workflow.loading.catalog import load_catalog
@@ -137,6 +140,27 @@ async def test_a_server_that_ends_leaves_no_process_behind(tool_processes):
     assert (await box.call("crash")).is_error
 
     await asyncio.to_thread(eventually, lambda: not process.children(), 10)
+
+
+async def test_a_checked_call_waits_for_a_busy_process_and_is_not_validated_again(tool_processes):
+    box = await tool_processes("import asyncio\nasync def wait(seconds: int): await asyncio.sleep(seconds)", "wait")
+    tools = box.toolbox.tools("flow")
+    specs = await tools.specs(ModelCall((), tools=("tools:wait",)))
+    await tools.check(specs, [ToolCall("1", "wait", '{"seconds": 1}')])
+    unfit_by_now = replace(run_of("wait", seconds="never"), checked_with=tool_set_digest(specs))
+
+    async def waits_for_the_process():
+        asking = asyncio.create_task(tools.lacks(unfit_by_now))
+        await asyncio.sleep(0)
+        has_waited = not asking.done()
+        assert not await asking
+        return has_waited
+
+    assert not await waits_for_the_process()
+    calls = [asyncio.create_task(tools.run(run_of("wait", seconds=1000))) for _ in range(20)]
+    assert await waits_for_the_process()
+    for call in calls:
+        call.cancel()
 
 
 async def test_a_worker_knows_which_work_it_lacks_a_function_for(tool_processes):

@@ -31,6 +31,7 @@ log = structlog.get_logger()
 
 _LISTING_SECONDS = 30
 _BUSY_FROM = 16
+"""With this many open requests, a process must answer once more before it is given another call."""
 _SHARED_TRIES = 3
 
 
@@ -47,10 +48,12 @@ async def _load_into(process: ToolProcess, uses: Iterable[str]) -> None:
 
 
 async def _fits(run: ToolRun, process: ToolProcess) -> bool:
-    # A busy process is asked even so: waiting for its answers is what keeps a flood from getting ahead of others.
-    if (run.use, run.checked_with) in process.has_checked and len(process.requests) < _BUSY_FROM:
-        return True
-    return await process.requests.ask(m.Fit(run.use, run.arguments), CHECK_SECONDS, bool)
+    if (run.use, run.checked_with) not in process.has_checked:
+        return await process.requests.ask(m.Fit(run.use, run.arguments), CHECK_SECONDS, bool)
+    if len(process.requests) >= _BUSY_FROM:
+        # Waiting for an answer keeps a flood from getting ahead of others. This request runs none of the users' code.
+        await process.requests.ask(m.Load(run.use), CHECK_SECONDS, m.Loaded)
+    return True
 
 
 class FolderProcesses:
