@@ -1,5 +1,7 @@
 """A service that cannot start says why, and a running one says whether it is ready."""
 
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import pytest
@@ -37,6 +39,13 @@ def test_a_service_names_the_setting_that_stops_it(stack, case):
     command, settings, cause = CASES[case]
     port = ["--port", str(free_port())] if command == "gateway" else []
     assert cause in refusal(stack.cli(command, *port, **{f"TURNLOG_{name}": text for name, text in settings.items()}))
+
+
+@pytest.mark.parametrize("service", ["gateway", "orchestrator"])
+def test_a_service_starts_without_libraries_that_it_may_never_need(service):
+    script = f"import sys; from turnlog_cli.main import _import; _import({service!r}); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not loaded & {"aiohttp", "markdown_it", "nh3", "puremagic", "rich"}
 
 
 def test_a_port_in_use_is_named_and_its_gateway_goes_on(stack):

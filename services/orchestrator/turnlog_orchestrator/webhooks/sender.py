@@ -43,10 +43,10 @@ class WebhookSettings(Environment):
     """How long a webhook's receiver has to answer, from 1 to 300."""
 
 
-def _new_client(timeout: float) -> "WebhookClient":
+def _client_class() -> type["WebhookClient"]:
     from turnlog_orchestrator.webhooks.client import WebhookClient  # Its aiohttp takes 7 MB.
 
-    return WebhookClient(timeout)
+    return WebhookClient
 
 
 class Sender:
@@ -103,7 +103,9 @@ class Sender:
 
     async def _deliver(self, delivery: Delivery) -> bool:
         """Whether the receiver took it."""
-        self._client = self._client or _new_client(self._timeout)
+        if self._client is None:
+            new_client = await asyncio.to_thread(_client_class)  # Turns go on during the import.
+            self._client = self._client or new_client(self._timeout)
         result = await self._client.send(delivery)
         if result.delivered:
             outcome, record = "delivered", partial(record_success, self._database, delivery, result.summary)
