@@ -38,11 +38,15 @@ def _only_called_on(definition: Definition) -> set[str]:
     return called_on - {step for step in definition.steps if isinstance(step, str)}
 
 
+def _always_empty(name: str, remedy: str) -> str:
+    return f"{name} is in no route's `steps`, so it is always empty here. {remedy}"
+
+
 def _where_the_answer_is(definition: Definition, name: str, field: str) -> str:
     for step in definition.steps:
         if isinstance(step, str) and name in definition.may_take_over(step):
             return f"{name} runs only by hand-off, so its answer is in `{step}`. Write {step}{field}."
-    return f"{name} is in no route's `steps`, so it is always empty here. Use the agent that gives it work."
+    return _always_empty(name, "Use the agent that gives it work.")
 
 
 def unseen_in_template(definition: Definition, source: str) -> Iterator[Problem]:
@@ -83,7 +87,7 @@ def unseen_outputs(definition: Definition, route: Route, location: Location) -> 
         for written_at, name in _names_in_conditions(definition, step, here):
             if name in only_called_on:
                 remedy = "Test the agent that delegates or hands off to it, or add it to `steps`."
-                yield written_at, f"{name!r} is in no route's `steps`, so it is always empty here. {remedy}"
+                yield written_at, _always_empty(repr(name), remedy)
             elif name in runs_at and all(_are_siblings(branches[here], branches[there]) for there in runs_at[name]):
                 remedy = "Run it before the branches, or move this step after them."
                 yield written_at, f"{name!r} runs in another branch, so it is always empty here. {remedy}"
