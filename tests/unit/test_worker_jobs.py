@@ -30,11 +30,12 @@ async def test_a_job_that_another_worker_claimed_before_it_began_is_not_run():
     claims.claim.assert_awaited_once()
 
 
-async def test_an_unreadable_answer_fails_its_claim_and_not_the_turns_next(monkeypatch):
-    monkeypatch.setattr(RequestKind, "ask", AsyncMock(side_effect=[ValueError("unreadable"), ClaimAnswer((1,))]))
+@pytest.mark.parametrize("unreadable", [ValueError(), ClaimAnswer(())])
+async def test_an_unreadable_answer_fails_its_claim_and_not_the_turns_next(monkeypatch, unreadable):
+    monkeypatch.setattr(RequestKind, "ask", AsyncMock(side_effect=[unreadable, ClaimAnswer((1,))]))
     job, claims = Job("c", 1, "t", "flow", "agent", RouterKey(0, 0), ModelCall(())), Claims(MagicMock())
 
     async with asyncio.timeout(5):
-        with pytest.raises(ValueError, match="unreadable"):
+        with pytest.raises(ValueError):
             await claims.claim(job, maybe_seen=True)
         assert await claims.claim(job, maybe_seen=True) == Granted(1)

@@ -61,6 +61,7 @@ class Claims:
             claims = tuple(unanswered[:_MOST_IN_A_REQUEST])
             try:
                 answer = await CLAIMS.ask(self._bus, ClaimRequest(conversation_id, claims), _patience(claims))
+                attempts = list(zip(claims, answer.attempts, strict=True))
             except Unavailable:
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
@@ -70,7 +71,7 @@ class Claims:
                     if claim in waiting and not waiting[claim].done():
                         waiting[claim].set_exception(error)
                 continue
-            for claim, attempt in zip(claims, answer.attempts, strict=True):
+            for claim, attempt in attempts:
                 if claim in waiting and not waiting[claim].done():
                     records = answer.records.get(claim.claim_id, {})
                     waiting[claim].set_result(None if attempt is None else Granted(attempt, records))

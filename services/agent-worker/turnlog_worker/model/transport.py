@@ -69,7 +69,9 @@ class DirectClient(httpx2.AsyncClient):
         super().__init__(transport=_Transport(url), trust_env=False)
 
     def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
-        return httpx2.Request(method, url, content=options["content"], headers=options["headers"])
+        return httpx2.Request(
+            method, url, params=options["params"], content=options["content"], headers=options["headers"]
+        )
 
     async def send(self, request: httpx2.Request, **_: object) -> httpx2.Response:
         return await self._transport.handle_async_request(request)
