@@ -9,7 +9,7 @@ from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -28,7 +28,7 @@ from turnlog.toolbox.loading import NotLoaded, load_function, unfinished_import
 from turnlog.toolbox.modules import FolderModules
 from turnlog.toolbox.results import describe, failed, output_of, raised, returned, timed_out, unavailable
 from turnlog.toolbox.roles import Role
-from turnlog.toolbox.threads import in_thread
+from turnlog.toolbox.threads import in_thread, may_begin
 from turnlog.toolbox.tool_loop import NewLoop, ToolLoop
 from turnlog.workflow.mistakes import Mistake
 from turnlog.workflow.tool_names import mcp_server, names_for
@@ -39,6 +39,17 @@ if TYPE_CHECKING:
 IMPORT_SECONDS = 300
 CHECK_SECONDS = 10
 _AsResult = Callable[[object], ToolResult]
+
+
+def _begin(call: Callable[[], Any]) -> object:
+    """Its value, or an awaitable of it. An async function begins only on its event loop, so it is asked there."""
+
+    async def on_loop() -> object:
+        return await call() if may_begin() else None
+
+    if inspect.iscoroutinefunction(call):
+        return on_loop()
+    return call() if may_begin() else None
 
 
 class FolderTools:
@@ -131,7 +142,8 @@ class FolderTools:
         abandoned: Future[None] = Future()
         try:
             if server := self._real_server(run.use):
-                return await (await self._server(server, run.mcp)).run(run)
+                running = await self._server(server, run.mcp)
+                return await running.run(run) if may_begin() else returned(None)
             async with asyncio.timeout(run.timeout):
                 return await in_thread(self._call, run, context, as_result, abandoned)
         except TimeoutError:
@@ -161,7 +173,7 @@ class FolderTools:
         function = self._offered_as(run.use, run.name)
         try:
             call = function.bind(run.arguments, context)
-            value = None if abandoned.done() else call()
+            value = None if abandoned.done() else _begin(call)
             if inspect.isawaitable(value):
                 value = self._loop.finish(value, abandoned)
         except (ToolError, WrongArguments) as error:
@@ -169,10 +181,9 @@ class FolderTools:
         except BaseException as error:
             if not abandoned.done():
                 causes = filter(None, [error, error.__cause__])  # That of a recorded function is the cause.
-                frames = [
-                    f"{at.filename}:{at.lineno}" for each in causes for at in traceback.extract_tb(each.__traceback__)
-                ]
-                self._warn("tool.raised", tool=run.use, error=type(error).__name__, at=frames[1:])
+                frames = [at for each in causes for at in traceback.extract_tb(each.__traceback__)]
+                places = [f"{at.filename}:{at.lineno}" for at in frames if at.filename != __file__]
+                self._warn("tool.raised", tool=run.use, error=type(error).__name__, at=places)
             return raised("The tool failed", error)
         result = as_result(value)
         return result if result.is_error else replace(result, follow_ups=follow_ups_in(context))

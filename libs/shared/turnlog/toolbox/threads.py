@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -20,7 +21,8 @@ _MOST_IDLE = 16
 class Activity:
     """What one call has running: its thread, those that it began with `asyncio.to_thread`, and its task."""
 
-    def __init__(self) -> None:
+    def __init__(self, begin_by: float | None = None) -> None:
+        self.begin_by, self.was_late = begin_by, False
         self.threads: set[Future[Any]] = set()
         self.task: asyncio.Task[None] | None = None
 
@@ -38,6 +40,15 @@ class Activity:
 
 
 current_activity: ContextVar[Activity | None] = ContextVar("current_activity", default=None)
+
+
+def may_begin() -> bool:
+    """Ask at the last moment before the users' function. If not, its request is offered again."""
+    activity = current_activity.get()
+    if activity is None or activity.begin_by is None:
+        return True
+    activity.was_late, activity.begin_by = time.monotonic() > activity.begin_by, None
+    return not activity.was_late
 
 
 _idle: list[SimpleQueue[Callable[[], None]]] = []

@@ -55,10 +55,9 @@ class _Server:
     def _on_message(self, message: m.ToChild) -> None:
         match message:
             case m.Offer():
-                self._offers[message.number] = message
-                self._channel.send(m.Received(message.number))
+                self._receive(message)
             case m.Start():
-                self._start(self._offers.pop(message.number))
+                self._start(self._offers.pop(message.number), Activity(message.begin_by))
             case m.Cancel():
                 self._offers.pop(message.number, None)
                 if work := self._working.get(message.number):
@@ -70,11 +69,15 @@ class _Server:
             case _:
                 assert_never(message)
 
-    def _start(self, offer: m.Offer) -> None:
-        activity, context = Activity(), copy_context()
+    def _receive(self, offer: m.Offer) -> None:
+        self._offers[offer.number] = offer
+        self._channel.send(m.Received(offer.number))
+
+    def _start(self, offer: m.Offer, activity: Activity) -> None:
+        context = copy_context()
         context.run(current_activity.set, activity)
         self._working[offer.number] = asyncio.create_task(self._encoded_answer(offer), context=context)
-        reporting = asyncio.create_task(self._report(offer.number, activity, self._loop.time() + offer.timeout))
+        reporting = asyncio.create_task(self._report(offer, activity, self._loop.time() + offer.timeout))
         self._reporting.add(reporting)
         reporting.add_done_callback(self._reporting.discard)
 
@@ -99,7 +102,8 @@ class _Server:
             case _:
                 assert_never(request)
 
-    async def _report(self, number: int, activity: Activity, deadline: float) -> None:
+    async def _report(self, offer: m.Offer, activity: Activity, deadline: float) -> None:
+        number = offer.number
         work, answer, error = self._working[number], b"null", None
         try:
             answer = await work
@@ -108,6 +112,9 @@ class _Server:
         except (Exception, asyncio.CancelledError) as failure:
             error = f"The tool's process failed ({describe(failure)})."
         del self._working[number]
+        if activity.was_late and not work.cancelled():
+            self._receive(offer)
+            return
         now, overran = self._loop.time(), False
         if work.cancelled() or now >= deadline:
             overran = not await activity.ends_by(max(now, deadline) + _GRACE_SECONDS)

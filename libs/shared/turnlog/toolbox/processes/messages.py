@@ -58,6 +58,8 @@ class Offer(Value, frozen=True, tag=True):
 
 class Start(Value, frozen=True, tag=True):
     number: int
+    begin_by: float | None = None
+    """On the machine's monotonic clock. If the function cannot begin by then, the answer is `Received` once more."""
 
 
 class Cancel(Value, frozen=True, tag=True):

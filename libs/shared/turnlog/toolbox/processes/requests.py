@@ -20,6 +20,8 @@ LOOK_SECONDS = 0.1
 _LOOKS_TO_START = 600
 _LOOKS_TO_ANSWER = 20
 _RECEIPT_SECONDS = 10
+_BEGIN_SECONDS = 1.0
+"""Well under a lease, so that a process that froze on its way to a function has not been overtaken by another."""
 
 
 class Interrupted(Exception):
@@ -61,6 +63,7 @@ class _Open:
     permit: Permit | None
     renewing: asyncio.Task[None] | None = None
     started: bool = False
+    was_late: bool = False
 
     def settle(self, outcome: bytes | Exception) -> None:
         if self.answer.cancelled():
@@ -161,11 +164,7 @@ class OpenRequests:
         self._looks_left = None
         match message:
             case m.Received():
-                asked = self._open.get(message.number)
-                if asked and asked.permit and asked.permit.has_lapsed:
-                    asked.renewing = asyncio.create_task(self._start_if_wanted(message.number, asked.permit))
-                else:
-                    self._start(message.number)
+                self._on_received(message.number)
             case m.Ended():
                 self._on_ended(message)
             case m.Warned():
@@ -177,11 +176,25 @@ class OpenRequests:
             case _:
                 assert_never(message)
 
+    def _on_received(self, number: int) -> None:
+        asked = self._open.get(number)
+        if asked is None:
+            return
+        asked.was_late, asked.started = asked.started, False
+        if asked.answer.cancelled():
+            del self._open[number]
+        elif asked.permit and asked.permit.has_lapsed:
+            asked.renewing = asyncio.create_task(self._start_if_wanted(number, asked.permit))
+        else:
+            self._start(number)
+
     def _start(self, number: int) -> None:
         asked = self._open.get(number)
         if asked and not asked.answer.cancelled():
             asked.started, asked.due = True, time.monotonic() + asked.timeout
-            self.channel.send(m.Start(number))
+            # Only once, or a function with slow validators would never begin.
+            is_limited = asked.permit is not None and not asked.was_late
+            self.channel.send(m.Start(number, time.monotonic() + _BEGIN_SECONDS if is_limited else None))
 
     async def _start_if_wanted(self, number: int, permit: Permit) -> None:
         try:
