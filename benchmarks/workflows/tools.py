@@ -22,7 +22,7 @@ def _write(**fields):
 
 @contextmanager
 def _recorded(tool, call, context):
-    run, began = uuid.uuid4().hex, time.time()
+    began, run = time.time(), uuid.uuid4().hex
     worker = os.environ.get("WORKER_NAME")
     _write(run=run, tool=tool, call=call, key=context.idempotency_key, worker=worker, pid=os.getpid(), began=began)
     yield

@@ -142,8 +142,7 @@ class FolderTools:
         abandoned: Future[None] = Future()
         try:
             if server := self._real_server(run.use):
-                running = await self._server(server, run.mcp)
-                return await running.run(run) if may_begin() else returned(None)
+                return await (await self._server(server, run.mcp)).run(run)
             async with asyncio.timeout(run.timeout):
                 return await in_thread(self._call, run, context, as_result, abandoned)
         except TimeoutError:

@@ -16,6 +16,7 @@ from turnlog.domain.messages import ToolResult
 from turnlog.toolbox.mcp_arguments import as_sent
 from turnlog.toolbox.mcp_connection import McpConnection, cause
 from turnlog.toolbox.results import failed, without
+from turnlog.toolbox.threads import may_begin
 from turnlog.workflow.tool_names import names_for
 
 LISTING_WAIT = 15.0
@@ -79,6 +80,8 @@ class Server:
                 tools = [tool for tool in self._tools or () if run.name in names_for(run.use, tool.name)]
                 if not tools:
                     return failed(f"The MCP server {self._name!r} has no tool {run.name!r} now.")
+                if not may_begin():
+                    return failed("It did not begin in time.")
                 result = await connection.call(tools[0].name, as_sent(tools[0].input_schema, run.arguments))
         except TimeoutError:
             raise

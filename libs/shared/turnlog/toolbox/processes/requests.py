@@ -47,6 +47,9 @@ class Stuck(Interrupted):
 class Permit(Protocol):
     """The log's word that a call is wanted. It holds only for a moment."""
 
+    asked_at: float
+    """When that word was last sought, on the monotonic clock."""
+
     @property
     def has_lapsed(self) -> bool: ...
 
@@ -179,10 +182,11 @@ class OpenRequests:
     def _on_received(self, number: int) -> None:
         asked = self._open.get(number)
         if asked is None:
+            self.channel.send(m.Cancel(number))
             return
         asked.was_late, asked.started = asked.started, False
-        if asked.answer.cancelled():
-            del self._open[number]
+        if asked.answer.cancelled() or self.retired:
+            self._give_up(number, NotStarted("it took no more calls"))
         elif asked.permit and asked.permit.has_lapsed:
             asked.renewing = asyncio.create_task(self._start_if_wanted(number, asked.permit))
         else:
@@ -193,8 +197,8 @@ class OpenRequests:
         if asked and not asked.answer.cancelled():
             asked.started, asked.due = True, time.monotonic() + asked.timeout
             # Only once, or a function with slow validators would never begin.
-            is_limited = asked.permit is not None and not asked.was_late
-            self.channel.send(m.Start(number, time.monotonic() + _BEGIN_SECONDS if is_limited else None))
+            begin_by = asked.permit.asked_at + _BEGIN_SECONDS if asked.permit and not asked.was_late else None
+            self.channel.send(m.Start(number, begin_by))
 
     async def _start_if_wanted(self, number: int, permit: Permit) -> None:
         try:
