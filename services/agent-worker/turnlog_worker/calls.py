@@ -26,6 +26,7 @@ from turnlog_worker.files import Files
 from turnlog_worker.live_text import LiveTexts
 from turnlog_worker.model.client import Models
 from turnlog_worker.model.failures import failing_for_others
+from turnlog_worker.model.last_check import checking_requests
 from turnlog_worker.outages import ModelGate, jittered
 
 _FIRST_BACKOFF = 1.0
@@ -53,7 +54,8 @@ class _ModelRequest:
         self._ask, self._gate, self._job, self._delivery = ask, gate, job, delivery
 
     async def _try(self) -> Reply | Failure:
-        answer = await self._ask()
+        with checking_requests(self._delivery.check_held):
+            answer = await self._ask()
         self._gate.on_end(self._job.turn_id, answer)
         return answer
 
@@ -102,7 +104,6 @@ class Calls:
         self, job: Job, attempt: int, delivery: Delivery, call: ModelCall, tools: Sequence[ToolSpec]
     ) -> Reply | Failure:
         call = await self._files.with_files(job.conversation_id, call)
-        delivery.check_held()  # That, and listing the tools, can take long.
         gate = self._gates[self._models.target(call)]
         # Nobody is shown the router's text.
         with self._live.stream(job, job.call, attempt) if isinstance(job.call, ModelKey) else nullcontext() as stream:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from itertools import permutations
+from unittest.mock import Mock
 
 import pytest
 from msgspec.structs import replace
@@ -10,9 +11,11 @@ from msgspec.structs import replace
 from tests.support import messages_api, responses_api
 from tests.system.providers.prompts import HI, PARAMETERS, TOOLS, error, round_of
 from tests.unit.model.streams import DONE, STOP, calls, delta, says, sse
+from turnlog.bus.queue.consumer import HandBack
 from turnlog.domain.messages import Message, ToolCall
 from turnlog.domain.outcomes import Reply
 from turnlog.domain.usage import Usage
+from turnlog_worker.model.last_check import checking_requests
 
 WIRES = {"responses": responses_api, "messages": messages_api}
 USAGE = Usage(input=100, cached=60, output=7, cache_written=30)
@@ -135,6 +138,13 @@ async def test_no_cookie_passes_from_one_call_to_the_next(server, ask):
     await ask()
     await ask()
     assert [request.headers.get("Cookie") for request in server.requests] == [None, None]
+
+
+async def test_a_request_that_is_refused_once_connected_is_not_sent(server, ask):
+    with pytest.raises(HandBack), checking_requests(Mock(side_effect=HandBack)):
+        await ask(Message("user", "Unwanted"))
+    assert (await ask()).text == "ok"
+    assert ["Unwanted" in str(body) for body in server.bodies] == [False]
 
 
 async def test_a_redirect_is_not_followed(server, serve, ask, api_name):

@@ -9,6 +9,7 @@ from yarl import URL
 
 from turnlog.proxies import Proxies
 from turnlog_worker.model.faults import LONGEST_ERROR
+from turnlog_worker.model.last_check import CheckedBody
 
 # aiohttp's own read time-out would set a timer for each read. `connect` also covers looking up the name.
 _TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_connect=5)
@@ -42,7 +43,7 @@ class _Transport(httpx2.AsyncBaseTransport):
             )
         response = await self._session.post(
             str(request.url),
-            data=request.content,
+            data=CheckedBody(request.content),
             headers=request.headers.multi_items(),
             allow_redirects=False,
             proxy=self._proxy,
