@@ -5,10 +5,13 @@ from unittest.mock import AsyncMock, MagicMock
 import pytest
 
 from turnlog.bus.messages import Abort, ClaimAnswer
+from turnlog.bus.queue.consumer import HandBack
 from turnlog.bus.request_reply import RequestKind
 from turnlog.domain.calls import RouterKey
 from turnlog.domain.codec import encode
 from turnlog.domain.jobs import Job, ModelCall
+from turnlog.domain.outcomes import Failure
+from turnlog_worker.calls import _ModelRequest
 from turnlog_worker.claims import Claims, Granted
 from turnlog_worker.jobs import Jobs
 
@@ -39,3 +42,13 @@ async def test_an_unreadable_answer_fails_its_claim_and_not_the_turns_next(monke
         with pytest.raises(ValueError):
             await claims.claim(job, maybe_seen=True)
         assert await claims.claim(job, maybe_seen=True) == Granted(1)
+
+
+async def test_a_time_out_after_a_missed_lease_is_not_blamed_on_the_provider():
+    job, gate = Job("c", 1, "t", "flow", "agent", RouterKey(0, 0), ModelCall(())), MagicMock()
+    ask = AsyncMock(return_value=Failure("model.unreachable", "Connecting timed out.", outage=True))
+    delivery = MagicMock(is_bulk=False, **{"check_held.side_effect": HandBack})
+
+    with pytest.raises(HandBack):
+        await _ModelRequest(ask, gate, job, delivery).answer()
+    gate.on_end.assert_not_called()

@@ -56,6 +56,8 @@ class _ModelRequest:
     async def _try(self) -> Reply | Failure:
         with checking_requests(self._delivery.check_held):
             answer = await self._ask()
+        if isinstance(answer, Failure) and _cost_nothing(answer):
+            self._delivery.check_held()  # A time-out may be this worker's own freeze, and not the provider's fault.
         self._gate.on_end(self._job.turn_id, answer)
         return answer
 

@@ -203,6 +203,8 @@ class OpenRequests:
     async def _start_if_wanted(self, number: int, permit: Permit) -> None:
         try:
             await permit.renew()
+            if time.monotonic() - permit.asked_at > _BEGIN_SECONDS:
+                await permit.renew()  # A start that is late already would use up the one limit.
         except Exception as refusal:
             if number in self._open:
                 self._give_up(number, refusal)
