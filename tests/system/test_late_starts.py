@@ -29,7 +29,7 @@ WORKFLOWS = {
         def _stop_if_armed(path):
             if (armed := Path(f"{path}.armed")).exists():
                 armed.unlink()
-                os.kill(os.getpid(), signal.SIGSTOP)
+                signal.raise_signal(signal.SIGSTOP)  # With os.kill, this thread could run on for a moment.
             return path
 
         def stopping(path: Annotated[str, AfterValidator(_stop_if_armed)]) -> None:
