@@ -9,7 +9,7 @@ from benchmarks.compare import DURABLE
 NAMES = {"dbos": "DBOS", "langgraph": "LangGraph", "aegra": "Aegra", "agno": "Agno", "maf": "Agent Framework"}
 NAMES |= {"restate": "Restate", "temporal": "Temporal", "plain": "plain FastAPI"}
 PANELS = ["burst: CPU ms a turn", "paced: CPU ms a turn", "fast: CPU ms a turn", "single: ms for a turn"]
-WIDTH, LABEL, BAR, ROW = 400, 110, 230, 22
+WIDTH, LABEL, BAR, ROW = 400, 125, 215, 22
 
 
 def panel(title, medians, left, top):
